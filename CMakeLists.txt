@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20)
+project(ontonet LANGUAGES CXX)
+
+option(ONTONET_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+# Eigen 5 comes with the `eigency` build requirement. Packagers may pass -DEIGEN_DIR=<path>.
+find_path(EIGEN_DIR Eigen/Version PATH_SUFFIXES eigency/eigen REQUIRED)
+
+function(ontonet_module name)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  target_include_directories(${name} PRIVATE cpp)
+  target_include_directories(${name} SYSTEM PRIVATE ${EIGEN_DIR})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  if(NOT MSVC)
+    target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno
+                                           $<$<BOOL:${ONTONET_WERROR}>:-Werror>)
+  endif()
+  install(TARGETS ${name} LIBRARY DESTINATION ontonet)
+endfunction()
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+     cpp/geometry/*.cpp cpp/constraints/*.cpp cpp/solver/*.cpp cpp/bindings/*.cpp)
+ontonet_module(_core ${core_sources})

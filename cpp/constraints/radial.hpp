@@ -1,0 +1,46 @@
+// f = ‖x[a, block] − x[b, block]‖, or the block's own length. ∇f is the unit vector k, and
+// ∇²f = (I − kkᵀ) / f. Where the two coincide any k will do: the pair's ids pick one.
+#pragma once
+
+#include "constraints/state.hpp"
+#include "runtime/random.hpp"
+
+namespace ontonet {
+
+// A direction that keeps to the coordinates that can move.
+inline Vector arbitrary_direction(const Term& term, const Problem& problem) {
+  const int other = term.b == kNone ? term.a : term.b;
+  Random random(pair_key(problem.bodies[term.a].id, problem.bodies[other].id));
+  Vector k(term.second);
+  for (int i = 0; i < term.second; ++i) {
+    const double mobility = problem.mobility[problem.variable(term.a, term.first + i)] +
+                            problem.mobility[problem.variable(other, term.first + i)];
+    k[i] = mobility > 0 ? random.centred() : 0;
+  }
+  return k.normalized();
+}
+
+// Emits a's coordinates, then b's.
+template <class Emit>
+double radial(const Term& term, const State& state, Emit&& emit) {
+  const int a = state.problem.variable(term.a, term.first), count = term.second;
+  const int b = state.problem.variable(term.b, term.first);
+  const bool alone = term.b == kNone;
+  const double* x = state.x.data();
+  auto offset = [&](int i) { return alone ? x[a + i] : x[a + i] - x[b + i]; };
+  auto emit_all = [&](auto&& k) {
+    for (int i = 0; i < count; ++i) emit(a + i, k(i));
+    for (int i = 0; i < count && !alone; ++i) emit(b + i, -k(i));
+  };
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += square(offset(i));
+  if (sum == 0) [[unlikely]] {
+    emit_all(arbitrary_direction(term, state.problem));
+    return 0;
+  }
+  const double length = std::sqrt(sum), inverse = 1 / length;
+  emit_all([&](int i) { return offset(i) * inverse; });
+  return length;
+}
+
+}  // namespace ontonet

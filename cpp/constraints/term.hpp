@@ -1,0 +1,54 @@
+// Every rule becomes terms of one form: lower ≤ f(x) ≤ upper.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "geometry/body.hpp"
+#include "runtime/control.hpp"
+
+namespace ontonet {
+
+inline constexpr int kNone = -1;
+
+// What f is. Each has a file of its own beside this one, and a line in evaluate.hpp.
+enum class Kind : std::uint8_t {
+  difference,  // of two coordinates
+  linear,      // a sparse row
+  plane,       // an offset along a direction, between centres or faces
+  radial,      // the length of a block of coordinates
+  apart,       // the largest clearance between two boxes
+  gap,         // the distance between two surfaces
+  farthest,    // from a centre to a box's farthest corner
+  heading,     // a yaw, less another
+  bearing,     // a yaw, less the direction to another object
+  custom,      // a user's function
+  choice,      // either-or: no f, but options that are lists of terms
+};
+
+struct Term {
+  double lower = -kInfinity, upper = kInfinity;
+  double softness = 0;    // 1 / weight; 0 if hard
+  double nx = 0, ny = 0;  // plane: the normal. heading, bearing: nx is the angle
+  int a = kNone, b = kNone;
+  // difference: a's coordinate and b's. radial: a block's first coordinate and its length.
+  // linear, custom: a range of entries. choice: a range of options.
+  int first = 0, second = 0;
+  int rule = kNone;  // index in the scene's rules
+  float tolerance = 0;
+  Kind kind = Kind::difference;
+  std::int8_t reach_a = 0, reach_b = 0;    // plane: how each body's reach counts, −1, 0 or 1
+  std::int8_t corner_a = 0, corner_b = 0;  // see reach()
+  bool in_frame = false;                   // plane: the normal is in b's own axes
+  std::uint8_t locked = 0;                 // apart, gap: see is_open()
+
+  bool soft() const { return softness > 0; }
+  double excess(double value) const { return std::max(lower - value, value - upper); }
+  double allowed(const Context& context) const {
+    return context.tolerance > 0 ? context.tolerance : tolerance;
+  }
+  // Solvers aim inside the tolerance, so that their answers survive rounding.
+  double target(const Context& context) const { return 0.5 * allowed(context); }
+};
+
+}  // namespace ontonet

@@ -1,0 +1,67 @@
+// Straight-line distances between bodies.
+#pragma once
+
+#include "geometry/separation.hpp"
+
+namespace ontonet {
+
+// The shortest line in plan between two boxes that are apart starts at a corner of one of them.
+inline Slope plan_distance(const Pair& pair) {
+  Slope best{kInfinity};
+  auto corners = [&](const Body& own, const Vec2& right, const Body& other, const Vec2& other_right,
+                     double sense) {
+    const Vec2 other_front = perpendicular(other_right);
+    for (int corner = 0; corner < (own.box ? 4 : 1); ++corner) {
+      const Vec2 arm = (corner & 1 ? 1 : -1) * own.half.x() * right +
+                       (corner & 2 ? 1 : -1) * own.half.y() * perpendicular(right);
+      const Vec2 point = sense * pair.offset.head<2>() + arm;
+      const Vec2 local(point.dot(other_right), point.dot(other_front));
+      const Vec2 out = local - local.cwiseMin(other.half.head<2>()).cwiseMax(-other.half.head<2>());
+      const double length = out.norm();
+      if (length >= best.value || length == 0) continue;
+      const Vec2 n = (out.x() * other_right + out.y() * other_front) / length;
+      const double own_rate = n.dot(perpendicular(arm)), other_rate = -n.dot(perpendicular(point));
+      best = {length, sense * Vec3(n.x(), n.y(), 0), sense > 0 ? own_rate : other_rate,
+              sense > 0 ? other_rate : own_rate};
+    }
+  };
+  if (pair.b.box) corners(pair.a, pair.right_a, pair.b, pair.right_b, 1);
+  if (pair.a.box) corners(pair.b, pair.right_b, pair.a, pair.right_a, -1);
+  return best;
+}
+
+// The gap between two surfaces, at least one of them a box's; minus the depth where they overlap.
+// Bodies are prisms, so with the gaps p in plan and z in height it is √(p² + z²), or max(p, z).
+inline Slope surface_distance(const Pair& pair, unsigned locked) {
+  Pair flat = pair;
+  flat.space = std::min(pair.space, 2);
+  Slope slope = separation(flat, 0, locked, 0);
+  if (slope.value > 0) {
+    if (const Slope exact = plan_distance(flat); exact.value < kInfinity) slope = exact;
+  }
+  if (pair.space > 2) {
+    const double z = std::abs(pair.offset.z()) - pair.a.half.z() - pair.b.half.z();
+    const Vec3 up = sign(pair.offset.z()) * Vec3::UnitZ();
+    if (z > 0 && slope.value > 0) {
+      const double length = std::hypot(slope.value, z), share = slope.value / length;
+      slope = {length, share * slope.normal + z / length * up, share * slope.turn_a,
+               share * slope.turn_b};
+    } else if (z > slope.value && (z >= 0 || is_open(up, locked))) {
+      slope = {z, up};
+    }
+  }
+  slope.value -= pair.a.radius + pair.b.radius;
+  return slope;
+}
+
+// From the centre of b to the farthest corner of box a.
+inline Slope farthest_distance(const Pair& pair) {
+  const Vec2 plan = pair.offset.head<2>(), front = perpendicular(pair.right_a);
+  const Vec2 arm = sign(plan.dot(pair.right_a)) * pair.a.half.x() * pair.right_a +
+                   sign(plan.dot(front)) * pair.a.half.y() * front;
+  const Vec3 line = pair.offset + Vec3(arm.x(), arm.y(), sign(pair.offset.z()) * pair.a.half.z());
+  const Vec3 normal = line.normalized();
+  return {line.norm(), normal, normal.head<2>().dot(perpendicular(arm))};
+}
+
+}  // namespace ontonet

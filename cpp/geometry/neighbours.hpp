@@ -1,0 +1,37 @@
+// Finds the pairs among many upright boxes that meet.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "geometry/body.hpp"
+#include "runtime/control.hpp"
+
+namespace ontonet {
+
+struct Bounds {
+  Vec3 lower, upper;
+
+  bool meets(const Bounds& other) const {
+    return (lower[0] <= other.upper[0]) & (other.lower[0] <= upper[0]) &
+           (lower[1] <= other.upper[1]) & (other.lower[1] <= upper[1]) &
+           (lower[2] <= other.upper[2]) & (other.lower[2] <= upper[2]);
+  }
+};
+
+struct Neighbours {
+  std::vector<std::pair<int, int>> pairs;  // first < second; the same order on any thread count
+  bool complete = true;
+};
+
+// A deep pile has quadratically many pairs, so the search keeps about this many for each box.
+inline constexpr int kPairsPerBox = 64;
+
+Neighbours find_neighbours(const std::vector<Bounds>& boxes,
+                           const std::function<bool(int, int)>& wanted, const Context& context,
+                           int pairs_per_box = kPairsPerBox);
+
+// The number of each box's tile. Tiles are compact, and hold at most about `tile_size` boxes.
+std::vector<int> assign_tiles(const std::vector<Vec3>& centres, int tile_size);
+
+}  // namespace ontonet

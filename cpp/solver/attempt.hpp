@@ -1,0 +1,37 @@
+// What each method takes and returns.
+#pragma once
+
+#include "constraints/problem.hpp"
+
+namespace ontonet {
+
+// In order of precedence: a scene has the last status that any of its parts has.
+enum class Status { optimal, feasible, unknown, infeasible };
+
+inline bool is_legal(Status status) { return status <= Status::feasible; }
+
+// A term that pushes, and its multiplier.
+struct Load {
+  Term term;
+  double amount;
+  int index;  // in the problem's terms; kNone for a pair of a spacing
+};
+
+// An earlier answer, renumbered for this problem.
+struct WarmStart {
+  Vector guess;    // each object's start, plus the move that it made then
+  Vector earlier;  // where the loads acted
+  std::vector<Load> loads;
+};
+
+// Terms that could not hold together.
+using Core = std::vector<Term>;
+
+struct Attempt {
+  Status status = Status::unknown;
+  Vector x;
+  std::vector<Core> cores = {};
+  std::vector<Load> loads = {};
+};
+
+}  // namespace ontonet

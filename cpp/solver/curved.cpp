@@ -1,0 +1,103 @@
+#include "solver/curved.hpp"
+
+#include "constraints/audit.hpp"
+#include "solver/conflict.hpp"
+#include "solver/descent.hpp"
+#include "solver/escape.hpp"
+#include "solver/picks.hpp"
+
+namespace ontonet {
+namespace {
+
+constexpr int kEscapeRounds = 1500, kRepicks = 6, kJamPatience = 10;
+
+std::int64_t size_of(const Problem& problem) {
+  return problem.start.size() + std::ssize(problem.terms) + std::ssize(problem.entries);
+}
+
+class Curved {
+ public:
+  Curved(const Problem& problem, const Context& context) : problem_(problem), context_(context) {}
+
+  Attempt run(const Vector& guess, const WarmStart* warm) {
+    State state(problem_, warm ? warm->guess : (guess.size() ? guess : problem_.start));
+    // Turning first keeps a local solve from dragging an object round its target.
+    if (problem_.turning()) {
+      for (const Term& term : problem_.terms) {
+        if (!term.soft()) turn_to_obey(term, state);
+      }
+    }
+    Vector x = std::move(state.x);
+    if (improve(x, warm || guess.size() ? From::guess : From::start, warm)) return std::move(best_);
+
+    Budget budget(context_, 30'000'000 + 5'000 * size_of(problem_));
+    Picks picks(problem_);
+    const Problem& flat = picks.flatten(x);
+    State relaxed(flat, x);
+    relax(relaxed, problem_.size() > 100 ? kJamPatience : 3, budget, context_);
+    x = std::move(relaxed.x);
+    const Audit found = audit(State(problem_, x), Scope::movable, context_);
+    if (found.feasible && descended_ > kLongDescent) return {Status::feasible, std::move(x)};
+    if (!found.feasible) {
+      if (auto cores = proved_cores(problem_, strained(problem_, found), context_); !cores.empty()) {
+        return {Status::infeasible, std::move(x), std::move(cores)};
+      }
+      const bool single_basin = problem_.traits.convex && !problem_.spaced();
+      if (!escape(problem_, x, single_basin ? 2 : kEscapeRounds, budget, context_)) {
+        std::vector<Core> cores = strained(problem_, audit(State(problem_, x), Scope::movable, context_));
+        return {Status::unknown, std::move(x), std::move(cores)};
+      }
+    }
+    keep(x, Status::feasible, {});
+    if (!improve(x, From::legal, nullptr) && escape(problem_, x, 0, budget, context_)) keep(x, Status::feasible, {});
+    return std::move(best_);
+  }
+
+ private:
+  static constexpr std::int64_t kLongDescent = 10'000'000;
+
+  // Descends, then again while some choice can pass to another option. False if the first fails.
+  bool improve(Vector& x, From from, const WarmStart* warm) {
+    Picks picks(problem_);
+    for (int pass = 0; pass < kRepicks; ++pass, from = From::legal, warm = nullptr) {
+      const Problem& flat = picks.flatten(x);
+      State state(flat, x);
+      const std::int64_t units = 3'000'000 + 10'000 * size_of(problem_);
+      Budget budget(context_, units);
+      std::vector<Load> loads;
+      const bool converged = descend(state, from, warm, loads, budget, context_);
+      descended_ = units - budget.left();
+      x = state.x;
+      if (!converged) return pass > 0;
+      const bool touching = std::ranges::count(loads, kNone, &Load::index) > 0;
+      std::erase_if(loads, [&](const Load& load) { return load.index >= std::ssize(problem_.terms); });
+      const bool proved = problem_.traits.convex && !touching && (!problem_.spaced() || from == From::start);
+      // Pinned yaws and locked axes can leave a term that the descent had no means to mend.
+      if (!problem_.traits.convex && (problem_.turning() || problem_.traits.choices) && !audit(State(problem_, x), Scope::movable, context_).feasible) {
+        return pass > 0;
+      }
+      keep(x, proved ? Status::optimal : Status::feasible, std::move(loads));
+      if (!problem_.traits.choices || !picks.find_untried(State(problem_, x), context_)) break;
+    }
+    return true;
+  }
+
+  void keep(const Vector& x, Status status, std::vector<Load> loads) {
+    if (best_.x.size() == 0 || total_cost(problem_, x, context_) <= total_cost(problem_, best_.x, context_)) {
+      best_ = {status, x, {}, std::move(loads)};
+    }
+  }
+
+  const Problem& problem_;
+  const Context& context_;
+  Attempt best_;
+  std::int64_t descended_ = 0;
+};
+
+}  // namespace
+
+Attempt solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm, const Context& context) {
+  return Curved(problem, context).run(guess, warm);
+}
+
+}  // namespace ontonet

@@ -1,0 +1,250 @@
+// Splits a problem into clusters that do not touch, solves each, and merges those that turn out to.
+// When none touches another, the clusters' optima together are the optimum.
+#include "solver/repair.hpp"
+
+#include <map>
+
+#include "constraints/audit.hpp"
+#include "runtime/groups.hpp"
+#include "runtime/parallel.hpp"
+#include "solver/chain.hpp"
+#include "solver/cluster.hpp"
+#include "solver/search.hpp"
+
+namespace ontonet {
+namespace {
+
+constexpr int kQuickObjects = 24;
+constexpr std::int64_t kQuickWork = 30'000, kLeastSearchWork = 20'000;
+constexpr std::size_t kWorstListed = 10;
+
+struct Solved {
+  Attempt attempt;  // its cores are empty; `conflict` has them
+  std::vector<Finding> conflict = {};
+};
+
+Finding describe(const Problem& problem, const Term& term, double amount) {
+  Finding finding{term.rule, {}, amount, term.soft()};
+  problem.for_each_object(term, [&](int object) {
+    const int id = problem.bodies[object].id;
+    if (finding.objects.size() > 64 ? finding.objects.back() != id : !std::ranges::count(finding.objects, id)) finding.objects.push_back(id);
+  });
+  return finding;
+}
+
+// One finding for each rule and set of objects, in order.
+void merge(std::vector<Finding>& findings) {
+  std::erase_if(findings, [](const Finding& finding) { return finding.rule == kNone; });
+  std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
+    return std::tie(a.rule, a.objects, b.amount) < std::tie(b.rule, b.objects, a.amount);
+  });
+  const auto repeats = std::ranges::unique(findings, [](const Finding& a, const Finding& b) { return a.rule == b.rule && a.objects == b.objects; });
+  findings.erase(repeats.begin(), repeats.end());
+}
+
+Solved solve_whole(const Problem& problem, std::int64_t search_work, const WarmStart* warm, const Context& context) {
+  Solved solved{solve_cluster(problem, search_work, warm, context)};
+  for (const Core& core : std::exchange(solved.attempt.cores, {})) {
+    for (const Term& term : core) solved.conflict.push_back(describe(problem, term, 0));
+  }
+  return solved;
+}
+
+class Clusters {
+ public:
+  Clusters(const Problem& problem, const Context& context)
+      : problem_(problem), context_(context), groups_(problem.size()), dirty_(problem.size()),
+        status_(problem.size(), Status::optimal), x_(problem.start) {
+    for (const Term& term : problem.terms) homes_.push_back(problem.is_constant(term) ? kNone : join(term));
+  }
+
+  // Gives up once large clusters hold so much of the problem that splitting it gains nothing.
+  std::optional<Solved> run() {
+    for (bool first = true; mark(first) && !(!first && context_.expired()); first = false) {
+      if (is_tangled()) return std::nullopt;
+      solve_dirty();
+    }
+    Solved solved{{Status::optimal, std::move(x_)}};
+    for (int object = 0; object < problem_.size(); ++object) {
+      if (groups_.root(object) == object) solved.attempt.status = std::max(solved.attempt.status, status_[object]);
+    }
+    for (const auto& [root, findings] : conflicts_) {
+      if (groups_.root(root) == root) solved.conflict.insert(solved.conflict.end(), findings.begin(), findings.end());
+    }
+    return solved;
+  }
+
+ private:
+  // Joins the term's movable objects, and returns one of them.
+  int join(const Term& term) {
+    int home = kNone;
+    problem_.for_each_object(term, [&](int object) {
+      if (!problem_.bodies[object].fixed) groups_.join(home == kNone ? home = object : home, object);
+    });
+    return home;
+  }
+
+  // Marks the clusters with a violation that they have not yet been asked to mend.
+  bool mark(bool first) {
+    if (!first && !problem_.spaced()) return false;
+    const Audit found = audit(State(problem_, x_), Scope::movable, context_);
+    std::vector<const Term*> fresh;
+    for (const auto& [term, amount, index] : found.violations) {
+      if (first || (index == kNone && !was_seen(term))) fresh.push_back(&term);
+    }
+    for (const Term* term : fresh) {
+      const int home = join(*term);
+      dirty_[home] = true;
+      if (term->b != kNone && problem_.bodies[term->a + term->b - home].fixed) guests_.emplace_back(home, term->a + term->b - home);
+    }
+    std::ranges::sort(guests_);
+    tangled_ = !found.complete;
+    return !fresh.empty();
+  }
+
+  bool was_seen(const Term& pair) {
+    const auto [mover, other] = problem_.bodies[pair.a].fixed ? std::pair(pair.b, pair.a) : std::pair(pair.a, pair.b);
+    if (!problem_.bodies[other].fixed) return groups_.root(mover) == groups_.root(other);
+    return std::ranges::binary_search(guests_, std::pair(mover, other));
+  }
+
+  bool is_tangled() {
+    int crowded = 0;
+    for (int object = 0; object < problem_.size(); ++object) crowded += groups_.size(object) > kLargestExact;
+    return tangled_ || 4 * crowded > problem_.size();
+  }
+
+  void solve_dirty() {
+    std::vector<int> roots, place(problem_.size(), kNone);
+    for (int object = 0; object < problem_.size(); ++object) {
+      if (!std::exchange(dirty_[object], false) || place[groups_.root(object)] != kNone) continue;
+      place[groups_.root(object)] = static_cast<int>(roots.size());
+      roots.push_back(groups_.root(object));
+    }
+    const int count = static_cast<int>(roots.size());
+    auto by_cluster = [&](auto&& list) {
+      return Groups<>(count, [&](auto&& add) {
+        list([&](int home, int item) {
+          if (home != kNone && place[groups_.root(home)] != kNone) add(place[groups_.root(home)], item);
+        });
+      });
+    };
+    const Groups<> members = by_cluster([&](auto&& add) {
+      for (int object = 0; object < problem_.size(); ++object) add(object, object);
+      for (auto [home, guest] : guests_) add(home, guest);
+    });
+    const Groups<> terms = by_cluster([&](auto&& add) {
+      for (int index = 0; index < std::ssize(homes_); ++index) add(homes_[index], index);
+    });
+
+    std::vector<std::vector<Finding>> found(count);
+    const bool callbacks = !problem_.shared->callbacks.empty();
+    const Context serial = context_.serial();
+    parallel_for(problem_.size() > 200 && !callbacks ? context_ : serial, count, [&](int index) {
+      if (context_.expired()) return void(status_[roots[index]] = Status::unknown);
+      std::vector<int> objects(members[index].begin(), members[index].end());
+      std::vector<Term> own;
+      own.reserve(terms[index].size());
+      for (int k : terms[index]) {
+        problem_.for_each_object(own.emplace_back(problem_.terms[k]), [&](int object) {
+          if (problem_.bodies[object].fixed) objects.push_back(object);
+        });
+      }
+      std::ranges::sort(objects);
+      objects.erase(std::unique(objects.begin(), objects.end()), objects.end());
+      // A room's hard spot may have all the work; in a large scene each has its share.
+      const std::int64_t work = kSearchWork / square_of(1 + problem_.size() / (2 * kQuickObjects)) + kLeastSearchWork;
+      Solved solved = solve_whole(problem_.part(objects, own), work, nullptr, serial);
+      for (std::size_t k = 0; k < objects.size(); ++k) {
+        if (problem_.bodies[objects[k]].fixed) continue;
+        x_.segment(problem_.variable(objects[k], 0), problem_.stride) = solved.attempt.x.segment(k * problem_.stride, problem_.stride);
+      }
+      status_[roots[index]] = solved.attempt.status;
+      found[index] = std::move(solved.conflict);
+    });
+    for (int index = 0; index < count; ++index) {
+      conflicts_.erase(roots[index]);
+      if (!found[index].empty()) conflicts_[roots[index]] = std::move(found[index]);
+    }
+  }
+
+  static std::int64_t square_of(std::int64_t n) { return n * n; }
+
+  const Problem& problem_;
+  const Context& context_;
+  Components groups_;
+  std::vector<int> homes_;                   // a movable object of each term
+  std::vector<std::pair<int, int>> guests_;  // a movable object, and a fixed one that it has met
+  std::vector<char> dirty_;
+  std::vector<Status> status_;                     // by root
+  std::map<int, std::vector<Finding>> conflicts_;  // by root
+  Vector x_;
+  bool tangled_ = false;
+};
+
+Solved solve(const Problem& problem, const WarmStart* warm, const Context& context) {
+  const Traits& traits = problem.traits;
+  if (problem.size() <= kQuickObjects && traits.searchable && problem.terms.size() < 1000) {
+    Budget budget(context, kQuickWork);
+    if (Attempt quick = search(problem, Goal::nearest, budget, context); quick.status == Status::optimal) return {std::move(quick)};
+  }
+  if (!problem.chain.empty()) return {solve_chain(problem, context)};
+  // The forest and the sweeps only ever touch what is violated, so splitting would not help them.
+  const bool large = problem.size() > kLargestExact;
+  const bool only_balls = traits.balls && !traits.choices && std::ranges::count(problem.bodies, true, &Body::box) == 0;
+  const bool whole = (large && traits.differences && !problem.spaced()) || only_balls || traits.rigid ||
+                     !problem.shared->callbacks.empty() || (warm && !warm->loads.empty());
+  if (!whole) {
+    if (auto solved = Clusters(problem, context).run()) return std::move(*solved);
+  }
+  return solve_whole(problem, kSearchWork, warm, context);
+}
+
+}  // namespace
+
+Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context) {
+  auto [attempt, conflict] = solve(problem, warm, context);
+
+  auto recheck = [&](const Vector& x) { return audit(State(problem, x), Scope::everything, context); };
+  if (!attempt.x.allFinite()) attempt = {Status::unknown, problem.start};
+  Audit found = recheck(attempt.x);
+  Status status = attempt.status;
+  if (found.feasible) {
+    conflict.clear();
+    if (status != Status::optimal) status = Status::feasible;
+  } else {
+    if (is_legal(status)) status = Status::unknown;
+    if (conflict.empty() || context.expired()) {
+      // Work that was cut short must not leave things worse than it found them.
+      if (Audit before = recheck(problem.start); before.worst < found.worst) attempt.x = problem.start, found = std::move(before);
+    }
+    std::erase_if(found.violations, [](const Violation& v) { return v.term.soft(); });
+    for (const Violation& broken : found.violations) {
+      if (!problem.is_constant(broken.term)) continue;
+      status = Status::infeasible;
+      conflict.push_back(describe(problem, broken.term, 0));
+    }
+    if (conflict.empty()) {
+      std::ranges::stable_sort(found.violations, std::greater{}, &Violation::amount);
+      found.violations.resize(std::min(found.violations.size(), kWorstListed));
+      for (const Violation& broken : found.violations) conflict.push_back(describe(problem, broken.term, 0));
+    }
+    merge(conflict);
+    if (found.feasible) status = Status::feasible;
+  }
+  const double cost = problem.cost_of_moves(attempt.x) + found.penalty;
+  if (status == Status::feasible && cost == 0) status = Status::optimal;
+  return {status, cost, found.worst, std::move(attempt.x), std::move(conflict), std::move(attempt.loads)};
+}
+
+std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x, const Context& context) {
+  const int each = std::max(kPairsPerBox, kMostListedPairs / std::max(problem.size(), 1));
+  const Audit found = audit(State(problem, x), Scope::everything, context, each);
+  if (!found.complete) return std::nullopt;
+  std::vector<Finding> findings;
+  for (const Violation& broken : found.violations) findings.push_back(describe(problem, broken.term, broken.amount));
+  merge(findings);
+  return findings;
+}
+
+}  // namespace ontonet

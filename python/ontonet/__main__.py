@@ -1,0 +1,3 @@
+from ontonet.cli import main
+
+main(prog_name="ontonet")

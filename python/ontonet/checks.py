@@ -1,0 +1,81 @@
+"""Checks of numbers and arrays that come from users."""
+
+import functools
+import math
+import numbers
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ontonet.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+
+LARGEST = 1e15  # beyond this, doubles cannot tell whole numbers apart
+
+
+def floats(value: Any, what: str, *, none: float = math.nan) -> Floats:
+    """Copy to an array of floats, in which `None` becomes `none`."""
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            array = np.where(np.equal(array, None), none, array)  # type: ignore[call-overload]
+        if array.dtype.kind in "biufO":
+            return np.array(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{what} must be numbers, in rows of one length; got {brief(value)}")
+
+
+def brief(value: object) -> str:
+    import reprlib
+
+    return reprlib.repr(value)
+
+
+def require(holds: Bools, complain: Callable[[int], str]) -> None:
+    """Raise `complain(row)` for the first row in which something does not hold."""
+    if not holds.all():
+        raise InputError(complain(int(np.argwhere(~np.atleast_1d(holds))[0, 0])))
+
+
+def values(
+    value: Any, what: str, count: int, *, least: float = -LARGEST, open_end: float | None = None
+) -> Floats:
+    """One finite number, or `count` of them. `None` or infinity may stand for `open_end`."""
+    array = floats(value, what, none=math.nan if open_end is None else open_end)
+    if array.shape not in ((), (1,), (count,)):
+        raise InputError(f"{what} must be one number or {count}; got the shape {array.shape}")
+    wanted = "finite" if least == -LARGEST else f"finite and at least {least:g}"
+    require(
+        ((array >= least) & (array <= LARGEST)) | (array == open_end),
+        lambda row: f"{what} must be {wanted} (limit {LARGEST:g}); got {array.flat[row]:g}",
+    )
+    return array
+
+
+def positive(value: object, what: str) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 < value < math.inf:  # type: ignore[operator]
+        return float(value)
+    raise InputError(f"{what} must be a positive number; got {brief(value)}")
+
+
+def whole(value: object, what: str, least: int = 1) -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool) and least <= value < 2**31:
+        return int(value)
+    raise InputError(f"{what} must be a whole number, at least {least}; got {brief(value)}")
+
+
+@functools.cache
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(threads: int | None) -> int:
+    """`None` means every core."""
+    return _cores() if threads is None else min(whole(threads, "threads"), 256)

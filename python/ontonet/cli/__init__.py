@@ -1,0 +1,35 @@
+"""The `ontonet` command: a thin shell over the public interface."""
+
+from typing import Any
+
+import click
+
+from ontonet import __version__
+from ontonet.cli import scenes
+from ontonet.errors import InputError, MissingExtraError
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except BrokenPipeError:
+            raise
+        except (InputError, MissingExtraError, OSError) as error:
+            raise _BadInput(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Repair layouts and states so that they obey rules."""
+
+
+for command in scenes.repair, scenes.check, scenes.schema:
+    main.add_command(command)

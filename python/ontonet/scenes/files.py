@@ -1,0 +1,71 @@
+"""Scene files: JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ontonet.errors import InputError, located
+from ontonet.scenes.documents import Document, scene_from_dict, scene_to_dict
+from ontonet.scenes.result import Result
+from ontonet.scenes.scene import Scene
+from ontonet.storage import PathLike, decode, read_bytes, write_bytes
+
+_BLANK = re.compile(r"[\s\ufeff]*")
+
+
+def json_values(text: str, source: PathLike) -> Iterator[tuple[int, Any]]:
+    """Each JSON value in the text, with the line on which it begins."""
+    decoder = json.JSONDecoder()
+    line, counted, end = 1, 0, 0
+    while (begin := _BLANK.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, begin), begin
+        try:
+            value, end = decoder.raw_decode(text, begin)
+        except json.JSONDecodeError as error:
+            within = f", in the scene from line {line}" if error.lineno != line else ""
+            place = f"{source}, line {error.lineno}, column {error.colno}{within}"
+            raise InputError(f"{place}: not valid JSON: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{source}, line {line}: nested too deeply, or a number too long") from None
+        yield line, value
+
+
+def parse_scenes(data: bytes, source: PathLike) -> list[Scene]:
+    scenes = []
+    for line, value in json_values(decode(data, source), source):
+        for index, document in enumerate(value if isinstance(value, list) else [value]):
+            place = f"scene {index}" if isinstance(value, list) else f"line {line}"
+            with located(f"{source}, {place}"):
+                scenes.append(scene_from_dict(document))
+    if not scenes and Path(source).suffix.lower() == ".json" and b"[" not in data:
+        raise InputError(f"{source}: the file is empty")
+    return scenes
+
+
+def read_scenes(path: PathLike) -> list[Scene]:
+    """Read one scene, a JSON list of them, or one on each line."""
+    return parse_scenes(read_bytes(path), path)
+
+
+def encode(documents: list[Document], path: PathLike | None = None) -> bytes:
+    """JSON for a `.json` path, and otherwise JSON Lines."""
+    if path is not None and Path(path).suffix.lower() == ".json":
+        return _dump(documents[0] if len(documents) == 1 else documents)
+    return b"".join(map(_dump, documents))
+
+
+def _dump(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value) + b"\n"
+    except (UnicodeEncodeError, RecursionError) as error:
+        raise InputError(f"the scene cannot be written as JSON: {error}") from None
+
+
+def write_scenes(items: Scene | Result | Iterable[Scene | Result], path: PathLike) -> None:
+    """Write scenes or results. An earlier file is replaced only once the new one is whole."""
+    batch = [items] if isinstance(items, Scene | Result) else items
+    write_bytes(path, encode([scene_to_dict(item) for item in batch], path))

@@ -1,0 +1,249 @@
+"""A scene's objects as checked, read-only arrays, and the words that select them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ontonet.checks import LARGEST, Bools, Floats, Ints, brief, floats, require, whole
+from ontonet.errors import InputError, located, one_of, unknown
+
+AXES = ("x", "y", "z")
+TURNS = ("auto", "fixed", "quarter", "free")
+LIGHTEST, HEAVIEST = 1e-9, 1e9
+MOST_NUMBERS = 500_000_000
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)
+
+
+class Objects:
+    """The objects of a scene. See `Scene` for what each array means."""
+
+    def __init__(
+        self,
+        positions: Any,
+        *,
+        sizes: Any,
+        radii: Any,
+        yaw: Any,
+        names: Any,
+        classes: Any,
+        weights: Any,
+        locked: Any,
+        turn: Any,
+        dim: int | None,
+    ) -> None:
+        if not hasattr(positions, "__len__") or getattr(positions, "ndim", 1) == 0:
+            raise InputError(f"positions must have one row per object; got {brief(positions)}")
+        self._count = len(positions)
+        self._names = None if names is None else self._read_names(names)
+        self.classes = None if classes is None else self._read_words(classes, "classes")
+        self.positions = self._read_positions(positions)
+        self.dim = self.positions.shape[1] if dim is None else whole(dim, "dim")
+        if self.dim > self.positions.shape[1]:
+            raise InputError(f"dim is {dim}, but a state has {self.positions.shape[1]} coordinates")
+        self.sizes = self._read_sizes(sizes)
+        self.radii = self._per_object(radii, "radius", 0, 0, LARGEST)
+        self.yaw = self._per_object(yaw, "yaw", 0, -LARGEST, LARGEST)
+        self.weights = self._per_object(weights, "weight", 1, LIGHTEST, HEAVIEST)
+        self.locked = self._read_locks(locked)
+        self.turn = self._read_turns(turn)
+        self.is_box: Bools = self.sizes.any(axis=1)
+        if radii is not None:
+            self._require(~self.is_box | (self.radii == 0), "has both a size and a radius")
+        if self.dim == 1:
+            self._require((self.yaw == 0) & (self.turn <= 1), "cannot turn in one dimension")
+        for array in self.positions, self.sizes, self.radii, self.yaw, self.weights, self.locked:
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return self._count
+
+    # Names
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Objects that were given no names are called "0", "1", and so on."""
+        return self._numbered if self._names is None else self._names
+
+    def name(self, index: int) -> str:
+        return str(index) if self._names is None else self._names[index]
+
+    @cached_property
+    def _numbered(self) -> tuple[str, ...]:
+        return tuple(map(str, range(len(self))))
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self)), strict=True))
+
+    @cached_property
+    def _class_numbers(self) -> dict[str, int]:
+        return {name: k for k, name in enumerate(dict.fromkeys(self.classes or ())) if name}
+
+    @cached_property
+    def class_of(self) -> Ints:
+        if self.classes is None:
+            return np.full(len(self), -1, np.int32)
+        return np.array([self._class_numbers.get(name or "", -1) for name in self.classes], np.int32)
+
+    def classes_meant(self, word: str) -> list[int]:
+        """The numbers of the classes that a word covers."""
+        if word not in self._class_numbers:
+            raise InputError(unknown("object or class", word, [*self.names, *self._class_numbers]))
+        return [self._class_numbers[word]]
+
+    def select(self, selector: Any) -> Ints:
+        """The indices meant by a name, a class, an index or a list of them; `None` means all."""
+        if selector is None:
+            return np.arange(len(self), dtype=np.int32)
+        if isinstance(selector, str):
+            if selector in self.index_of:
+                return np.array([self.index_of[selector]], np.int32)
+            members = np.isin(self.class_of, self.classes_meant(selector))
+            return np.flatnonzero(members).astype(np.int32)
+        if is_list(selector) and any(isinstance(entry, str) for entry in selector):
+            return np.concatenate([self.select(entry) for entry in selector])
+        try:
+            indices = np.atleast_1d(selector)
+        except ValueError:
+            indices = np.empty((1, 1))
+        if indices.ndim == 1 and indices.dtype.kind in "UO" and all(isinstance(e, str) for e in indices):
+            return self.select(indices.tolist())
+        if indices.dtype == bool and indices.shape == (len(self),) and np.ndim(selector):
+            return np.flatnonzero(indices).astype(np.int32)
+        if indices.ndim > 1 or (indices.size and indices.dtype.kind not in "iu"):
+            raise InputError(f"expected names, classes or indices; got {brief(selector)}")
+        require(
+            (indices >= 0) & (indices < len(self)),
+            lambda row: f"there is no object {indices[row]}: the scene has {len(self)}",
+        )
+        return indices.astype(np.int32)
+
+    # Reading the arguments
+
+    def _require(self, holds: Bools, fault: str, array: Floats | None = None) -> None:
+        def complain(row: int) -> str:
+            got = "" if array is None else f"; got {brief(array[row].tolist())}"
+            return f"object {self.name(row)!r} {fault}{got}"
+
+        require(holds, complain)
+
+    def _read_words(self, words: Any, what: str) -> tuple[str | None, ...]:
+        if isinstance(words, str) or not hasattr(words, "__len__") or len(words) != len(self):
+            raise InputError(f"{what} must have {len(self)} entries; got {brief(words)}")
+        return tuple(None if word is None else str(word) for word in words)
+
+    def _read_names(self, given: Any) -> tuple[str, ...]:
+        words = enumerate(self._read_words(given, "names"))
+        names = tuple(str(index) if word is None else word for index, word in words)
+        if len(set(names)) < len(names):
+            name, times = Counter(names).most_common(1)[0]
+            raise InputError(f"the name {name!r} is used by {times} objects")
+        return names
+
+    def _require_width(self, rows: Sequence[Any], width: int, what: str) -> None:
+        for index, row in enumerate(rows):
+            if hasattr(row, "__len__") and len(row) != width:
+                raise InputError(
+                    f"object {self.name(index)!r} has a {what} of {len(row)} numbers, "
+                    f"but the scene has {width} dimensions"
+                )
+
+    def _read_positions(self, given: Any) -> Floats:
+        if is_list(given) and len(self) and hasattr(given[0], "__len__"):
+            self._require_width(given, len(given[0]), "position")
+        positions = floats(given, "positions")
+        if positions.shape == (0,):
+            positions = positions.reshape(0, 3)
+        if positions.ndim != 2 or positions.shape[1] == 0:
+            raise InputError(f"positions must be N × d; got the shape {positions.shape}")
+        if positions.size > MOST_NUMBERS:
+            raise InputError(f"a scene may hold at most {MOST_NUMBERS:,} coordinates")
+        fault = f"needs a finite position, within ±{LARGEST:g}"
+        self._require(np.abs(positions) <= LARGEST, fault, positions)
+        return positions
+
+    def _read_sizes(self, given: Any) -> Floats:
+        shape = (len(self), min(self.dim, 3))
+        if given is None or len(self) == 0:
+            return np.zeros(shape)
+        if is_list(given) and any(row is None or hasattr(row, "__len__") for row in given):
+            self._require_width(given[: len(self)], self.dim, "size")
+            given = [[0] * self.dim if row is None else row for row in given]
+        sizes = floats(given, "sizes")
+        if self.dim > 3 and sizes.any():
+            raise InputError("boxes have at most 3 dimensions; pass dim= to say which are space")
+        if self.dim > 3:
+            return np.zeros(shape)
+        if sizes.shape not in ((), shape[1:], shape):
+            raise InputError(f"sizes must have the shape {shape}; got {sizes.shape}")
+        sizes = sizes if sizes.shape == shape else np.full(shape, sizes)
+        self._require((sizes >= 0) & (sizes <= LARGEST), "needs a finite size of 0 or more", sizes)
+        return sizes
+
+    def _per_object(self, given: Any, what: str, default: float, low: float, high: float) -> Floats:
+        if given is None:
+            return np.full(len(self), default, np.float64)
+        array = floats(given, what, none=default)
+        if array.shape not in ((), (len(self),)):
+            raise InputError(f"expected one {what}, or {len(self)}; got the shape {array.shape}")
+        array = array if array.ndim else np.full(len(self), array)
+        self._require((array >= low) & (array <= high), f"needs a {what} from {low:g} to {high:g}", array)
+        return array
+
+    def _locked_axes(self, given: Any) -> Bools:
+        mask = np.zeros(self.positions.shape[1], bool)
+        if given is None or isinstance(given, bool | np.bool_):
+            mask[:] = bool(given)
+        elif isinstance(given, str) or (is_list(given) and all(isinstance(e, str) for e in given)):
+            for letter in given:
+                mask[self.axis(one_of("locked axis", letter, AXES))] = True
+        elif np.shape(np.asarray(given, object)) == mask.shape and all(e in (0, 1) for e in given):
+            mask[:] = given
+        else:
+            raise InputError(f"locked must be true, false or a list of axes; got {brief(given)}")
+        return mask
+
+    def _read_locks(self, given: Any) -> Bools:
+        locked = np.zeros(self.positions.shape, bool)
+        if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
+            if given.shape not in (locked.shape, locked.shape[:1]) or not np.isin(given, (0, 1)).all():
+                raise InputError(f"a locked mask must be true or false, of shape {locked.shape}")
+            locked.T[:] = given.T
+        elif not is_list(given) or all(isinstance(entry, str) for entry in given):
+            locked[:] = self._locked_axes(given)
+        elif len(given) != len(self):
+            raise InputError(f"locked must have {len(self)} entries; got {brief(given)}")
+        else:
+            masks: dict[int, Bools] = {}  # a file's default is one list, shared by every object
+            for index, entry in enumerate(given):
+                if id(entry) not in masks:
+                    with located(f"object {self.name(index)!r}"):
+                        masks[id(entry)] = self._locked_axes(entry)
+                locked[index] = masks[id(entry)]
+        return locked
+
+    def _read_turns(self, given: Any) -> Ints:
+        if given is None or isinstance(given, str):
+            return np.full(len(self), TURNS.index(one_of("turn", given or "auto", TURNS)), np.int32)
+        turns = np.zeros(len(self), np.int32)
+        for index, word in enumerate(self._read_words(given, "turn")):
+            if word not in (None, "auto"):
+                with located(f"object {self.name(index)!r}"):
+                    turns[index] = TURNS.index(one_of("turn", word, TURNS))
+        return turns
+
+    def axis(self, axis: Any) -> Ints:
+        """Coordinate numbers, from numbers or a letter."""
+        width = self.positions.shape[1]
+        number = np.asarray(AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis)
+        if number.dtype.kind not in "iu" or number.ndim > 1:
+            raise InputError(f"an axis must be a letter or a whole number; got {brief(axis)}")
+        if ((number < 0) | (number >= width)).any():
+            raise InputError(f"there is no axis {brief(axis)} in {width} dimensions")
+        return number.astype(np.int32)

@@ -1,0 +1,138 @@
+"""Pictures of scenes from above, before and after repair."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ontonet.checks import Bools, Floats
+from ontonet.figures import PLAIN, new_figure, save_figure
+from ontonet.scenes.result import Conflict, Result, find_violations
+from ontonet.scenes.rules.regions import KeepOut
+from ontonet.scenes.scene import Scene
+from ontonet.storage import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_LABELS = 80
+CALM, FAULT, LOCKED, INK = "#4f8fc0", "#d9480f", "#8d99a6", "#22303c"
+
+
+def plot_results(results: Sequence[Result], path: PathLike | None = None) -> "Figure":
+    """One row of two panels for each result."""
+    figure = new_figure((11, 4.9 * len(results)), shown=path is None)
+    for axes, result in zip(figure.subplots(len(results), 2, squeeze=False), results, strict=True):
+        _draw_result(axes[0], axes[1], result)
+    if path is not None:
+        save_figure(figure, path)
+    return figure
+
+
+def _plan(points: Floats) -> Floats:
+    return np.pad(points[:, :2], ((0, 0), (0, max(0, 2 - points.shape[1]))))
+
+
+def footprints(scene: Scene, positions: Floats, yaw: Floats, corners: int = 32) -> list[Floats]:
+    """Each object's outline in plan."""
+    centres = _plan(positions[:, : scene.dim]) @ [1, 1j]
+    half = _plan(scene.sizes) / 2
+    if scene.dim == 1:
+        half[:, 1] = half[:, 0].max(initial=0) / 4
+    box = np.outer(half[:, 0], [1, -1, -1, 1]) + 1j * np.outer(half[:, 1], [1, 1, -1, -1])
+    box = box * np.exp(1j * np.radians(yaw))[:, None] + centres[:, None]
+    outlines = list(np.stack([box.real, box.imag], axis=-1))
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    circle = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    for index in np.flatnonzero(scene.radii):
+        outlines[index] = circle * scene.radii[index] + [centres[index].real, centres[index].imag]
+    return outlines
+
+
+def _involved(scene: Scene, items: Sequence[Conflict]) -> Bools:
+    marked = np.zeros(len(scene), bool)
+    marked[[scene.index_of[name] for item in items for name in item.objects]] = True
+    return marked
+
+
+def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
+    scene = result.original
+    broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
+    old = footprints(scene, scene.positions, scene.yaw)
+    new = footprints(scene, result.positions, result.yaw)
+    regions = [(rule, corners) for rule in scene.rules if (corners := rule.outline(scene)) is not None]
+    window = _window(np.concatenate([np.zeros((0, 2)), *old, *new, *(c for _, c in regions)]))
+    for axes in before, after:
+        for rule, corners in regions:
+            x, y = np.clip(corners, 2 * window[0] - window[1], 2 * window[1] - window[0]).T
+            zone = isinstance(rule, KeepOut)
+            axes.fill(x, y, fill=False, color=LOCKED if zone else INK, hatch="//" * zone, lw=1.5)
+        axes.set(xlim=window[:, 0], ylim=window[:, 1], aspect="equal")
+        axes.tick_params(labelsize=8, colors=LOCKED)
+        axes.spines[:].set_visible(False)
+
+    _draw_objects(before, scene, scene.positions, scene.yaw, old, _involved(scene, broken))
+    _draw_objects(after, scene, result.positions, result.yaw, new, _involved(scene, result.conflict))
+    _draw_moves(after, result, old)
+    title = "Before" if scene.id is None else f"{scene.id}, before"
+    before.set_title(f"{title}: {len(broken)} violation{'s' * (len(broken) != 1)}", **PLAIN)
+    after.set_title(f"After: {result.status}, cost {result.cost:.4g}", **PLAIN)
+    lines = [str(item) for item in result.conflict[:4]] + ["..."] * (len(result.conflict) > 4)
+    after.set_xlabel("\n".join(lines), color=FAULT, fontsize=8, **PLAIN)
+
+
+def _window(points: Floats) -> Floats:
+    """The lower and upper corners of what to show."""
+    columns = [column[np.isfinite(column)] for column in points.T]
+    window = np.array([(c.min(), c.max()) if c.size else (0.0, 1.0) for c in columns]).T
+    margin = 0.05 * (np.ptp(window, axis=0).max() or 1)
+    return window + np.array([[-margin], [margin]])
+
+
+def _draw_objects(
+    axes: "Axes", scene: Scene, positions: Floats, yaw: Floats, outlines: list[Floats], faulty: Bools
+) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.colors import to_rgba_array
+
+    kinds = np.where(faulty, 2, scene.locked[:, : scene.dim].all(axis=1))
+    colours = to_rgba_array([CALM, LOCKED, FAULT])[kinds]
+    few = len(scene) <= MOST_LABELS
+    axes.add_collection(
+        PolyCollection(outlines, facecolors=colours * [1, 1, 1, 0.3], edgecolors=colours, linewidths=1.2 if few else 0.3),
+        autolim=False,
+    )
+    centres = _plan(positions[:, : scene.dim])
+    points = ~scene.is_box & (scene.radii == 0)
+    axes.scatter(*centres[points].T, c=colours[points], s=16 if few else 2)
+    if not few:
+        return
+    for index, (x, y) in enumerate(centres):
+        width, depth = np.ptp(outlines[index], axis=0)
+        axes.text(
+            x, y, scene.name(index), ha="center", va="bottom" if points[index] else "center",
+            fontsize=8 if len(scene) <= 25 else 5, color=INK, rotation=90 * (depth > 1.5 * width),
+            clip_on=True, **PLAIN,
+        )  # fmt: skip
+        if scene.is_box[index] and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
+            axes.plot(*outlines[index][:2].T, color=colours[index], lw=2.5, solid_capstyle="butt")
+
+
+def _draw_moves(axes: "Axes", result: Result, old: list[Floats]) -> None:
+    from matplotlib.collections import PolyCollection
+
+    scene = result.original
+    start = _plan(scene.positions[:, : scene.dim])
+    moves = _plan(result.positions[:, : scene.dim]) - start
+    moved = moves.any(axis=1)
+    few = len(scene) <= MOST_LABELS
+    if few:
+        ghosts = [old[index] for index in np.flatnonzero(moved | (result.yaw != scene.yaw))]
+        style = {"facecolors": "none", "edgecolors": LOCKED, "linestyles": ":", "linewidths": 0.8}
+        axes.add_collection(PolyCollection(ghosts, **style), autolim=False)  # type: ignore[arg-type]
+    if moved.any():
+        axes.quiver(
+            *start[moved].T, *moves[moved].T, angles="xy", scale_units="xy", scale=1,
+            width=0.004 if few else 0.001, color=INK, alpha=0.6 if few else 0.3,
+        )  # fmt: skip

@@ -1,0 +1,83 @@
+"""A room's outline."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ontonet.checks import LARGEST, Floats, floats
+from ontonet.errors import InputError
+
+MOST_CORNERS = 500
+
+
+class Wall(NamedTuple):
+    """The room lies where normal · p ≥ offset, and the wall runs from `low` to `high` along it."""
+
+    normal: Floats
+    offset: float
+    low: float = -np.inf
+    high: float = np.inf
+
+    @classmethod
+    def between(cls, start: Floats, end: Floats) -> "Wall":
+        """The room is to the left, going from start to end."""
+        along = (end - start) / np.hypot(*(end - start))
+        normal = np.array([-along[1], along[0]])
+        return cls(normal, normal @ start, along @ start, along @ end)
+
+    @property
+    def along(self) -> Floats:
+        return np.array([self.normal[1], -self.normal[0]])
+
+    @property
+    def yaw(self) -> float:
+        """Of an object with its back to the wall."""
+        return float(np.degrees(np.arctan2(-self.normal[0], self.normal[1])))
+
+
+def _cross(u: Floats, v: Floats) -> Floats:
+    return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
+
+
+class Polygon:
+    """A simple polygon, in either direction. Wall k runs from corner k to the next."""
+
+    def __init__(self, given: Any) -> None:
+        corners = floats(given, "polygon")
+        if corners.ndim != 2 or corners.shape[1] != 2 or not (np.abs(corners) <= LARGEST).all():
+            raise InputError("polygon must be a list of finite [x, y] corners")
+        corners = corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)]
+        if not 3 <= len(corners) <= MOST_CORNERS:
+            raise InputError(f"polygon must have 3 to {MOST_CORNERS} corners; got {len(corners)}")
+        starts, ends = corners, np.roll(corners, -1, axis=0)
+        area = _cross(starts - corners[0], ends - corners[0]).sum()
+        edges = (ends - starts)[:, None]
+        straddles = _cross(edges, starts - starts[:, None]) * _cross(edges, ends - starts[:, None]) < 0
+        if (crossings := np.argwhere(straddles & straddles.T)).size:
+            raise InputError("the polygon's walls {} and {} cross".format(*crossings[0]))
+        if area == 0:
+            raise InputError("the polygon has no area")
+        self.corners = corners
+        self._edges = list(zip(*((starts, ends) if area > 0 else (ends, starts)), strict=True))
+        self.walls = [Wall.between(start, end) for start, end in self._edges]
+
+    def is_outer(self, wall: Wall) -> bool:
+        """Whether the whole room lies on one side of the wall's line."""
+        depth = self.corners @ wall.normal - wall.offset
+        return bool(depth.min() >= -1e-12 * depth.max())
+
+    def pieces(self) -> Iterator[list[Wall]]:
+        """Trapezoids that tile the room, each between two x's and two walls."""
+        for left, right in pairwise(np.unique(self.corners[:, 0])):
+            middle = (left + right) / 2
+            crossing = [
+                wall
+                for wall, (start, end) in zip(self.walls, self._edges, strict=True)
+                if min(start[0], end[0]) <= left and right <= max(start[0], end[0])
+            ]
+            crossing.sort(key=lambda w: (w.offset - w.normal[0] * middle) / w.normal[1])
+            sides = [Wall(np.array([1.0, 0]), left), Wall(np.array([-1.0, 0]), -right)]
+            for floor, ceiling in zip(crossing[::2], crossing[1::2], strict=False):
+                yield [*sides, floor, ceiling]

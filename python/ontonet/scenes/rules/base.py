@@ -1,0 +1,100 @@
+"""What all rules share. A rule's fields are its Python arguments and its JSON keys."""
+
+import dataclasses
+import inspect
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ontonet.checks import Floats, Ints, brief, positive
+from ontonet.errors import ArgumentError, InputError, unknown
+from ontonet.scenes.lowering import Lowering, pairs
+from ontonet.scenes.objects import Objects
+
+# From Python any array will do. At run time these say what a file may hold.
+if TYPE_CHECKING:
+    Selector = Numbers = Axis = ArrayLike
+    Corner = Table = Any
+else:
+    Selector = str | int | list[str | int]
+    Numbers = float | list[float]
+    Axis = str | int | list[int]
+    Corner = list[float | None]
+    Table = list[list[float]]
+
+RULES: dict[str, type["Rule"]] = {}
+NOBODY: Ints = np.zeros(0, np.int32)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class _Declared:
+    """Makes each subclass a frozen dataclass, and registers it under its `word`."""
+
+    def __init_subclass__(cls, word: str | None = None) -> None:
+        dataclass(cls, frozen=True, eq=False, repr=False, init="__init__" not in vars(cls))  # type: ignore[call-overload]
+        if word:
+            cls.word = word  # type: ignore[attr-defined]
+            RULES[word] = cls  # type: ignore[assignment]
+
+
+class Rule(_Declared):
+    """A rule is hard, unless it has a `weight`: then it costs weight · violation²."""
+
+    word: ClassVar[str] = "rule"
+    weight: float | None = field(default=None, kw_only=True)
+
+    def __new__(cls, *_: Any, **named: Any) -> Self:
+        for key in named:
+            if key not in cls.__dataclass_fields__ or key == "word":
+                known = inspect.signature(cls.__init__).parameters
+                raise ArgumentError(f"{cls.__name__}: {unknown('argument', key, list(known)[1:])}")
+        return super().__new__(cls)
+
+    def constrain(self, to: Lowering) -> None:
+        """Add the rule's primitives."""
+        raise NotImplementedError
+
+    def turned(self, objects: Objects) -> Ints:
+        """The objects that the rule asks to turn."""
+        return NOBODY
+
+    def outline(self, scene: Objects) -> Floats | None:
+        """The corners of a region to draw; infinite where it is open."""
+        return None
+
+    def softness(self) -> float:
+        if self.weight is None:
+            return 0.0
+        if not 1e-12 <= positive(self.weight, "weight") <= 1e12:
+            raise InputError(f"weight must be from 1e-12 to 1e12; got {self.weight}")
+        return 1 / float(self.weight)
+
+    def arguments(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        fields = sorted(dataclasses.fields(self), key=lambda entry: entry.kw_only is True)  # type: ignore[arg-type]
+        given = ((entry, getattr(self, entry.name)) for entry in fields)
+        return {
+            entry.name: value
+            for entry, value in given
+            if not (isinstance(value, type(entry.default)) and value == entry.default)
+        }
+
+    def __repr__(self) -> str:
+        shown = (f"{key}={brief(value)}" for key, value in self.arguments().items())
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class PairRule(Rule):
+    """A rule on pairs of objects."""
+
+    a: Selector
+    b: Selector
+
+    def constrain(self, to: Lowering) -> None:
+        self.relate(to, *pairs(to.objects, self.a, self.b))
+
+    def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        """Add the primitives for each a[k] and b[k]."""
+        raise NotImplementedError

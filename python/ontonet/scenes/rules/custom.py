@@ -1,0 +1,99 @@
+"""A rule that the user computes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ontonet.checks import Floats, Ints, floats, positive, require
+from ontonet.errors import InputError, located
+from ontonet.scenes.lowering import Lowering, typical_spacing
+from ontonet.scenes.objects import Objects
+from ontonet.scenes.rules.base import Rule
+from ontonet.scenes.rules.states import bounds
+
+
+class Custom(Rule):
+    """lower ≤ function(states) ≤ upper, for each of M objects or groups of objects.
+
+    `objects` selects M objects, so that `states` is M × d, or is an M × k table of groups, so that
+    it is M × k × d. `function` returns M values, of which each depends on its own row only, and
+    `gradient` returns an array shaped like `states`.
+    """
+
+    word = "custom"
+    function: Callable[[Floats], ArrayLike]
+    gradient: Callable[[Floats], ArrayLike]
+    objects: Any = None
+    lower: ArrayLike | None = 0.0
+    upper: ArrayLike | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        groups = self.groups(to.objects)
+        if not callable(self.function) or not callable(self.gradient):
+            raise InputError("function and gradient must be callable")
+        if groups.size == 0:
+            return
+        shape = (*groups.shape, to.objects.positions.shape[1])
+        place = f"rule {to.index} (custom)"
+
+        def call(inputs: Floats) -> tuple[Floats, Floats]:
+            with located(place):
+                found, slopes = self.evaluate(inputs.reshape(shape))
+            return found, slopes.ravel()
+
+        self.evaluate(to.objects.positions[groups])
+        to.build.custom(groups.ravel(), call, *bounds(self.lower, self.upper, len(groups)))
+
+    def groups(self, scene: Objects) -> Ints:
+        table = np.asarray(self.objects, object)
+        if table.ndim < 2:
+            return scene.select(self.objects)
+        members = scene.select(table.ravel().tolist())
+        if table.ndim > 2 or members.size != table.size:
+            raise InputError("a table of groups must hold names or indices, not classes")
+        ordered = np.sort(members.reshape(table.shape), axis=1)
+        require(ordered[:, 1:] != ordered[:, :-1], lambda row: f"group {row} repeats an object")
+        return members.reshape(table.shape)
+
+    def evaluate(self, states: Floats) -> tuple[Floats, Floats]:
+        return (
+            _checked(self.function(states.copy()), "function", states.shape[:1]),
+            _checked(self.gradient(states.copy()), "gradient", states.shape),
+        )
+
+
+def _checked(returned: ArrayLike, what: str, shape: tuple[int, ...]) -> Floats:
+    array = floats(returned, f"the {what}'s result")
+    if array.shape != shape:
+        raise InputError(f"the {what} must return the shape {shape}; got {array.shape}")
+    require(np.isfinite(array), lambda row: f"the {what} is not finite in row {row}")
+    return array
+
+
+def check_gradient(rule: Custom, scene: Objects, *, tolerance: float = 1e-5) -> float:
+    """Compare a custom rule's gradient with central differences, at the scene's positions.
+
+    Returns the largest error, relative to the largest slope. Raises `InputError`, naming the
+    object and coordinate, if that exceeds `tolerance`.
+    """
+    groups = rule.groups(scene)
+    states = scene.positions[groups]
+    claimed = rule.evaluate(states)[1]
+    measured = np.empty_like(claimed)
+    step = 1e-5 * typical_spacing(scene.positions)
+    for place in np.ndindex(states.shape[1:]):
+        nudge = np.zeros_like(states)
+        nudge[:, *place] = step
+        rise = rule.evaluate(states + nudge)[0] - rule.evaluate(states - nudge)[0]
+        measured[:, *place] = rise / (2 * step)
+    scale = max(np.abs(measured).max(initial=0), np.abs(claimed).max(initial=0)) or 1
+    errors = np.abs(claimed - measured) / scale
+    if errors.max(initial=0) > positive(tolerance, "tolerance"):
+        worst = np.unravel_index(errors.argmax(), errors.shape)
+        raise InputError(
+            f"the gradient is {claimed[worst]:g} for coordinate {worst[-1]} of object "
+            f"{scene.name(groups[worst[:-1]])!r}, but the function's slope is {measured[worst]:g}"
+        )
+    return float(errors.max(initial=0))

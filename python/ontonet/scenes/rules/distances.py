@@ -1,0 +1,90 @@
+"""Rules about how far apart objects are."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ontonet.checks import Floats, Ints, brief, require, values
+from ontonet.errors import InputError
+from ontonet.scenes.lowering import INF, Lowering
+from ontonet.scenes.objects import Objects
+from ontonet.scenes.rules.base import Numbers, PairRule, Rule, Selector
+
+MOST_IN_CHOICE = 200  # objects of a no_overlap inside any_of, whose pairs are all listed
+
+
+def length_range(least: Any, most: Any, count: int) -> tuple[Floats, Floats]:
+    lower = values(least, "min", count, least=0)
+    upper = values(most, "max", count, least=0, open_end=INF)
+    require(lower <= upper, lambda _: f"min exceeds max; got {brief(least)} and {brief(most)}")
+    return lower, upper
+
+
+class NoOverlap(Rule, word="no_overlap"):
+    """No two bodies overlap or come within `gap`, except the pairs in `allow`. They may touch."""
+
+    gap: float = 0.0
+    allow: Sequence[Sequence[str | int]] = ()
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        gap = float(values(self.gap, "gap", 1, least=0).item())
+        members = to.objects.select(self.objects)
+        allowed = self._allowed(to.objects)
+        if to.depth == 0:
+            to.build.spacing(members, np.ravel(np.array(allowed, np.int32)), gap)
+            return
+        members = np.unique(members)
+        if len(members) > MOST_IN_CHOICE:
+            raise InputError(f"inside any_of, it may cover at most {MOST_IN_CHOICE} objects")
+        tags = np.stack([members, ~to.objects.class_of[members]], axis=1).tolist()
+        tags = [own[:1] if own[1] == 0 else own for own in tags]  # ~(-1): it has no class
+        exempt = {*allowed, *((b, a) for a, b in allowed)}
+        for i, j in zip(*np.triu_indices(len(members), 1), strict=True):
+            if exempt.isdisjoint(product(tags[i], tags[j])):
+                to.build.apart(members[i], members[j], gap)
+
+    def _allowed(self, scene: Objects) -> list[tuple[int, int]]:
+        """Pairs of objects, where ~c stands for class c, so that classes are never expanded."""
+
+        def tags(selector: Any) -> list[int]:
+            if isinstance(selector, str) and selector not in scene.index_of:
+                return [~number for number in scene.classes_meant(selector)]
+            return list(scene.select(selector).tolist())
+
+        allowed: list[tuple[int, int]] = []
+        for pair in self.allow if np.iterable(self.allow) else [self.allow]:
+            if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+                raise InputError(f"allow must be a list of pairs; got {brief(self.allow)}")
+            allowed += product(*map(tags, pair))
+        return allowed
+
+
+class Distance(PairRule, word="distance"):
+    """The distance between the centres of a and b is from `min` to `max`."""
+
+    min: Numbers = 0.0
+    max: Numbers | None = INF
+
+    def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        to.build.radial(a, b, 0, to.objects.dim, *length_range(self.min, self.max, len(a)))
+
+
+class Near(PairRule, word="near"):
+    """The gap between the surfaces of a and b is at most `max`."""
+
+    max: Numbers
+
+    def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        to.build.gap(a, b, -INF, values(self.max, "max", len(a), least=0))
+
+
+class Far(PairRule, word="far"):
+    """The gap between the surfaces of a and b is at least `min`."""
+
+    min: Numbers
+
+    def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        to.build.gap(a, b, values(self.min, "min", len(a), least=0), INF)

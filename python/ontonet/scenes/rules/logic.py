@@ -1,0 +1,64 @@
+"""Rules made of other rules."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ontonet.checks import Ints, brief
+from ontonet.errors import InputError, located
+from ontonet.scenes.lowering import Lowering
+from ontonet.scenes.objects import Objects
+from ontonet.scenes.rules.base import Rule
+
+DEEPEST = 32
+
+
+class _Compound(Rule):
+    rules: tuple[Rule, ...]
+
+    def __init__(self, *parts: Rule, rules: Any = (), weight: float | None = None) -> None:
+        rules = as_rules([*parts, *rules])
+        name = type(self).__name__
+        if not rules:
+            raise InputError(f"{name} needs at least one rule")
+        if any(rule.weight is not None for rule in rules):
+            raise InputError(f"give the weight to {name} itself, not to the rules in it")
+        depth = 1 + max(vars(rule).get("_depth", 0) for rule in rules)
+        if depth > DEEPEST:
+            raise InputError(f"rules may be nested at most {DEEPEST} deep")
+        vars(self).update(rules=rules, weight=weight, _depth=depth)
+
+    def turned(self, objects: Objects) -> Ints:
+        return np.concatenate([rule.turned(objects) for rule in self.rules])
+
+    def _constrain_part(self, to: Lowering, index: int) -> None:
+        with located(f"part {index} ({self.rules[index].word})"):
+            self.rules[index].constrain(to)
+
+
+class AnyOf(_Compound, word="any_of"):
+    """At least one of the rules holds."""
+
+    __init__ = _Compound.__init__
+
+    def constrain(self, to: Lowering) -> None:
+        to.choose(1, [partial(self._constrain_part, to, k) for k in range(len(self.rules))])
+
+
+class AllOf(_Compound, word="all_of"):
+    """All of the rules hold. It groups them as one option of any_of."""
+
+    __init__ = _Compound.__init__
+
+    def constrain(self, to: Lowering) -> None:
+        for index in range(len(self.rules)):
+            self._constrain_part(to, index)
+
+
+def as_rules(given: Any) -> tuple[Rule, ...]:
+    rules = tuple(given) if np.iterable(given) and not isinstance(given, str | dict) else (given,)
+    for index, rule in enumerate(rules):
+        if not isinstance(rule, Rule):
+            raise InputError(f"rule {index} must be a rule such as NoOverlap(); got {brief(rule)}")
+    return rules

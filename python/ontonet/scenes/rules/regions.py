@@ -1,0 +1,178 @@
+"""Rules about rooms and zones."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ontonet.checks import LARGEST, Floats, Ints, brief, floats, values
+from ontonet.errors import InputError, one_of
+from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering
+from ontonet.scenes.objects import Objects
+from ontonet.scenes.polygon import Polygon, Wall
+from ontonet.scenes.rules.base import NOBODY, Corner, Rule, Selector, Table
+
+WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
+
+
+def _corner(given: Any, what: str, open_end: float, scene: Objects) -> Floats:
+    """One bound for each coordinate of a state."""
+    width = scene.positions.shape[1]
+    corner = floats(given, what, none=open_end)
+    if corner.ndim == 0:
+        corner = np.full(scene.dim, corner)
+    fits = len(corner) in (scene.dim, width) or (len(corner), scene.dim) == (2, 3)
+    if corner.ndim != 1 or not (fits or len(scene) == 0):
+        raise InputError(f"{what} must have {scene.dim} numbers; got {brief(given)}")
+    if not ((np.abs(corner) <= LARGEST) | (corner == open_end)).all():
+        raise InputError(f"{what} must be finite or None; got {brief(given)}")
+    return np.concatenate([corner[:width], np.full(max(width - len(corner), 0), open_end)])
+
+
+class _Region(Rule):
+    lower: Corner | None = None
+    upper: Corner | None = None
+    objects: Selector | None = None
+
+    def corners(self, scene: Objects) -> tuple[Floats, Floats]:
+        return _corner(self.lower, "lower", -INF, scene), _corner(self.upper, "upper", INF, scene)
+
+    def outline(self, scene: Objects) -> Floats | None:
+        (left, back, *_), (right, front, *_) = (
+            np.append(corner, end) for corner, end in zip(self.corners(scene), (-INF, INF), strict=True)
+        )
+        return np.array([[left, back], [right, back], [right, front], [left, front]])
+
+
+def _keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> None:
+    for wall in walls:
+        to.build.plane(members, NONE, *wall.normal, wall.offset, INF, reach, CENTRE, False)
+
+
+def _obstacle(to: Lowering, centre: Floats, half: Floats, yaw: float = 0) -> int:
+    """Add a fixed box. Where it is given in plan only, it has no top or bottom."""
+    missing = 3 - len(centre)
+    height = _far_away(to.objects) if to.objects.dim == 3 else 0
+    return to.build.obstacle([*centre, *[0] * missing], [*half, *[height] * missing], yaw)
+
+
+def _far_away(scene: Objects) -> float:
+    extent = np.abs(scene.positions[:, :3]).max(initial=0) + scene.sizes.max(initial=0)
+    return 1e4 * float(extent + scene.radii.max(initial=0) or 1)
+
+
+class Within(_Region, word="within"):
+    """Whole bodies lie inside a box, a polygon in plan, or both. `None` leaves a side open."""
+
+    polygon: Table | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        if self.lower is None and self.upper is None and self.polygon is None:
+            raise InputError("needs lower, upper or polygon")
+        members = to.objects.select(self.objects)
+        lower, upper = self.corners(to.objects)
+        for axis in np.flatnonzero((lower > -INF) | (upper < INF)).tolist():
+            to.build.span(members, NONE, axis, lower[axis], upper[axis], NEAR_FACE, CENTRE, False)
+        if self.polygon is not None:
+            self._in_polygon(to, members)
+
+    def _in_polygon(self, to: Lowering, members: Ints) -> None:
+        """A body is inside if its centre is, and it crosses no wall."""
+        to.require_plane()
+        room = Polygon(self.polygon)
+        _keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
+        inner = [wall for wall in room.walls if not room.is_outer(wall)]
+        for wall in inner:
+            centre = wall.normal * wall.offset + wall.along * (wall.low + wall.high) / 2
+            half = np.array([(wall.high - wall.low) / 2, 0])
+            to.build.apart(members, _obstacle(to, centre, half, wall.yaw), 0)
+        if inner:
+            pieces = (partial(_keep_inside, to, members, piece, CENTRE) for piece in room.pieces())
+            to.choose(len(members), pieces)
+
+    def walls(self, scene: Objects) -> list[Wall]:
+        if self.polygon is not None:
+            return Polygon(self.polygon).walls
+        lower, upper = self.corners(scene)
+        offsets = lower[0], -upper[0], lower[1], -upper[1]
+        return [
+            Wall(np.array(normal, float), offset)
+            for normal, offset in zip(WALL_NORMALS.values(), offsets, strict=True)
+            if offset > -INF
+        ]
+
+    def outline(self, scene: Objects) -> Floats | None:
+        return super().outline(scene) if self.polygon is None else Polygon(self.polygon).corners
+
+
+class KeepOut(_Region, word="keep_out"):
+    """No body enters a zone, such as the space before a door. `None` leaves a side open."""
+
+    def constrain(self, to: Lowering) -> None:
+        dim = to.objects.dim
+        if dim > 3:
+            raise InputError(f"needs a scene of at most 3 dimensions, not {dim}")
+        lower, upper = (corner[:dim] for corner in self.corners(to.objects))
+        if not (lower < upper).all() or np.isinf([lower, upper]).all():
+            raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
+        ends = np.abs([*lower, *upper])
+        far = _far_away(to.objects) + 2 * ends[ends < INF].max()
+        lower, upper = np.maximum(lower, -far), np.minimum(upper, far)
+        zone = _obstacle(to, (lower + upper) / 2, (upper - lower) / 2)
+        to.build.apart(to.objects.select(self.objects), zone, 0)
+
+
+class AgainstWall(Rule, word="against_wall"):
+    """An object stands at most `gap` from a wall of its room, with its back to it if `back`.
+
+    `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
+    """
+
+    a: Selector
+    wall: str | int | None = None
+    gap: float = 0.0
+    back: bool = True
+
+    def turned(self, objects: Objects) -> Ints:
+        members = objects.select(self.a)
+        return members[objects.is_box[members]] if self.back else NOBODY
+
+    def constrain(self, to: Lowering) -> None:
+        to.require_plane()
+        gap = float(values(self.gap, "gap", 1, least=0).item())
+        members = np.unique(to.objects.select(self.a))
+        backed = to.turns & to.objects.is_box & bool(self.back)
+        rooms = [rule for rule in to.rules if isinstance(rule, Within) and rule.weight is None]
+        # An object's room is the first that holds everything, or else the first that holds it.
+        for room in sorted(rooms, key=lambda room: room.objects is not None):
+            housed = np.isin(members, to.objects.select(room.objects))
+            if not housed.any() or not (walls := room.walls(to.objects)):
+                continue
+            for turning in (False, True):
+                group = members[housed & (backed[members] == turning)]
+                touch = partial(self._touch, to, group, gap, turning)
+                to.choose(len(group), [partial(touch, wall) for wall in self._allowed(walls)])
+            members = members[~housed]
+        if members.size:
+            name = to.objects.name(members[0])
+            raise InputError(f"{name!r} has no walls: add a hard within rule that covers it")
+
+    def _allowed(self, walls: list[Wall]) -> list[Wall]:
+        if self.wall is None:
+            return walls
+        if isinstance(self.wall, str):
+            normal = WALL_NORMALS[one_of("wall", self.wall, WALL_NORMALS)]
+            chosen = [wall for wall in walls if wall.normal @ normal > 0.7]
+        else:
+            chosen = [wall for number, wall in enumerate(walls) if number == self.wall]
+        if not chosen:
+            raise InputError(f"the room has no wall {self.wall!r}")
+        return chosen
+
+    @staticmethod
+    def _touch(to: Lowering, group: Ints, gap: float, turning: bool, wall: Wall) -> None:
+        if turning:
+            to.build.heading(group, NONE, wall.yaw, 0)
+        _keep_inside(to, group, [wall], NEAR_FACE)
+        to.build.plane(group, NONE, *wall.normal, -INF, wall.offset + gap, FAR_FACE, CENTRE, False)
+        to.build.plane(group, NONE, *wall.along, wall.low, wall.high, CENTRE, CENTRE, False)

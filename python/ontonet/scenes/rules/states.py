@@ -1,0 +1,170 @@
+"""Rules on any coordinates of a state."""
+
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from ontonet.checks import LARGEST, Floats, Ints, brief, floats, require, values
+from ontonet.errors import InputError, one_of
+from ontonet.scenes.lowering import INF, MOST_PAIRS, NONE, Lowering
+from ontonet.scenes.objects import MOST_NUMBERS, Objects
+from ontonet.scenes.rules.base import Axis, Numbers, Rule, Selector
+from ontonet.scenes.rules.distances import length_range
+
+BLOCKS = {"bound": range(16), "form": range(16, 48), "intent": range(48, 64)}
+
+
+class Triplets(TypedDict):
+    """The non-zero entries of a sparse matrix."""
+
+    rows: list[int]
+    columns: list[int]
+    values: list[float]
+    shape: list[int]
+
+
+if TYPE_CHECKING:
+    Matrix = Bound = Any
+else:
+    Matrix = list[list[float]] | Triplets
+    Bound = float | list[float | None] | None
+
+
+def _coordinates(scene: Objects, given: Any) -> Ints:
+    """From a block's name, a slice or a list; `None` means all."""
+    width = scene.positions.shape[1]
+    if given is None or isinstance(given, slice):
+        given = np.arange(width)[given or slice(None)]
+    elif isinstance(given, str) and one_of("block", given, ["position", *BLOCKS]) == "position":
+        given = np.arange(scene.dim)
+    elif isinstance(given, str):
+        if width != 64:
+            raise InputError(f"the block {given!r} needs states of 64 coordinates, not {width}")
+        given = np.array(BLOCKS[given.strip().lower()])
+    coordinates = np.atleast_1d(scene.axis(given))
+    if len(np.unique(coordinates)) != len(coordinates) or not coordinates.size:
+        raise InputError(f"expected distinct coordinates; got {brief(given)}")
+    return coordinates
+
+
+def triplets(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
+    """Rows, columns, values and shape."""
+    if hasattr(matrix, "tocoo"):
+        sparse = matrix.tocoo()
+        return sparse.row, sparse.col, floats(sparse.data, "matrix"), sparse.shape
+    if not isinstance(matrix, dict):
+        dense = np.atleast_2d(floats(matrix, "matrix"))
+        if dense.ndim != 2:
+            raise InputError(f"matrix must have 2 dimensions; got the shape {dense.shape}")
+        rows, columns = np.nonzero(dense)
+        return rows, columns, dense[rows, columns], (len(dense), dense.shape[1])
+    arrays = [floats(matrix.get(key), key) for key in ("rows", "columns", "values")]
+    if len({array.shape for array in arrays}) > 1 or arrays[0].ndim != 1:
+        raise InputError("rows, columns and values must be lists of one length")
+    places, shape = np.array(arrays[:2]).T, floats(matrix.get("shape"), "shape")
+    if shape.shape != (2,) or not ((shape >= 0) & (shape <= [MOST_PAIRS, MOST_NUMBERS])).all():
+        raise InputError(f"shape must be [rows, columns], with at most {MOST_PAIRS:,} rows")
+    if not ((places >= 0) & (places < shape // 1) & (places == np.floor(places))).all():
+        raise InputError("rows and columns must be whole numbers within the shape")
+    rows, columns = places.T.astype(np.int64)
+    return rows, columns, arrays[2], (int(shape[0]), int(shape[1]))
+
+
+def _add_rows(to: Lowering, rows: Any, columns: Any, data: Floats, lower: Floats, upper: Floats) -> None:
+    """Add lower ≤ A·x ≤ upper. Repeated entries add up."""
+    width = max(to.objects.positions.size, 1)
+    places, which = np.unique(rows.astype(np.int64) * width + columns, return_inverse=True)
+    data = np.bincount(which, data, len(places))
+    rows, columns = np.divmod(places[data != 0], width)
+    counts = np.bincount(rows, minlength=len(lower))
+    require(
+        (counts > 0) | ((lower <= 0) & (upper >= 0)),
+        lambda row: f"row {row} is all zeros, so it cannot lie in its range",
+    )
+    kept = counts > 0
+    starts = np.concatenate([[0], np.cumsum(counts[kept])])
+    to.build.linear(starts, columns, data[data != 0], lower[kept], upper[kept])
+
+
+def bounds(lower: Any, upper: Any, count: int) -> tuple[Floats, Floats]:
+    return (
+        np.full(count, values(lower, "lower", count, open_end=-INF)),
+        np.full(count, values(upper, "upper", count, open_end=INF)),
+    )
+
+
+class Linear(Rule, word="linear"):
+    """lower ≤ matrix · x ≤ upper. With N·d columns, x is all the states, one after another.
+    With d columns, it is each state in turn."""
+
+    matrix: Matrix
+    lower: Bound = None
+    upper: Bound = None
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        if self.lower is None and self.upper is None:
+            raise InputError("needs lower or upper")
+        rows, columns, data, (height, width) = triplets(self.matrix)
+        require(np.abs(data) <= LARGEST, lambda k: f"row {rows[k]} of the matrix is not finite")
+        lower, upper = bounds(self.lower, self.upper, height)
+        members, size = to.objects.select(self.objects), to.objects.positions.shape[1]
+        if width == size:
+            rows = np.add.outer(np.arange(len(members)) * height, rows).ravel()
+            columns = np.add.outer(members.astype(np.int64) * size, columns).ravel()
+            data, lower, upper = (np.tile(array, len(members)) for array in (data, lower, upper))
+        elif width == len(members) * size:
+            columns = members[columns // size].astype(np.int64) * size + columns % size
+        else:
+            raise InputError(f"matrix must have {size} or {len(members) * size} columns")
+        _add_rows(to, rows, columns, data, lower, upper)
+
+
+class Implies(Rule, word="implies"):
+    """In each state, coordinate a is at most coordinate b."""
+
+    a: Axis
+    b: Axis
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        a, b = np.atleast_1d(to.objects.axis(self.a), to.objects.axis(self.b))
+        if len(a) != len(b) and 1 not in (len(a), len(b)):
+            raise InputError(f"a has {len(a)} coordinates and b has {len(b)}; lists pair up")
+        require(a != b, lambda _: "a and b must be different coordinates")
+        members = to.objects.select(self.objects)[:, None]
+        to.build.difference(members, a, members, b, -INF, 0)
+
+
+class Exclusive(Rule, word="exclusive"):
+    """In each state, the coordinates are at least 0, and sum to at most 1, or `exactly` 1."""
+
+    coordinates: Axis | None = None
+    exactly: bool = False
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        coordinates = _coordinates(to.objects, self.coordinates)
+        members = to.objects.select(self.objects)
+        to.build.difference(members[:, None], coordinates, NONE, 0, 0, INF)
+        columns = np.add.outer(members * to.objects.positions.shape[1], coordinates).ravel()
+        starts = np.arange(len(members) + 1) * len(coordinates)
+        sums = bounds(1 if self.exactly else None, 1, len(members))
+        to.build.linear(starts, columns, np.ones(len(columns)), *sums)
+
+
+class NormBound(Rule, word="norm_bound"):
+    """In each state, the length of a block of consecutive coordinates is from `min` to `max`."""
+
+    coordinates: Axis | None = None
+    max: Numbers | None = 1.0
+    min: Numbers = 0.0
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        block = np.sort(_coordinates(to.objects, self.coordinates))
+        if block[-1] - block[0] >= len(block):
+            raise InputError(f"coordinates must be consecutive; got {brief(self.coordinates)}")
+        members = to.objects.select(self.objects)
+        lengths = length_range(self.min, self.max, len(members))
+        to.build.radial(members, NONE, block[0], len(block), *lengths)

@@ -1,0 +1,111 @@
+"""Objects and the rules that they should obey."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ontonet.checks import Floats, brief
+from ontonet.errors import ArgumentError, InputError, unknown
+from ontonet.scenes.lowering import Lowering, scales
+from ontonet.scenes.objects import TURNS, Objects
+from ontonet.scenes.rules.base import Rule
+from ontonet.scenes.rules.logic import as_rules
+from ontonet.scenes.rules.states import BLOCKS
+
+
+class Scene(Objects):
+    """Objects and rules. A scene copies and checks its inputs once, and never changes.
+
+    Args:
+        positions: N × d centres, or states.
+        sizes: A box's full extents before turning. A row of zeros or `None` is no box.
+        radii: A ball's radius. An object with neither a size nor a radius is a point.
+        yaw: Degrees, anticlockwise about z. An object's front is its own +y.
+        names, classes: What rules call the objects. A name is looked up before a class.
+        weights: The cost of a unit move.
+        locked: `True`, axis letters, one of those for each object, or an N × d mask.
+        turn: "fixed", "quarter", "free", or "auto": free if a rule about direction asks for it.
+        rules: The rules; a conflict names them by their index here.
+        dim: How many coordinates of a state, from the first, are its position. Default: all.
+        id: A name for the scene in reports and files.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        *,
+        sizes: Any = None,
+        radii: Any = None,
+        yaw: Any = None,
+        names: Sequence[str | None] | None = None,
+        classes: Sequence[str | None] | None = None,
+        weights: Any = None,
+        locked: Any = None,
+        turn: str | Sequence[str | None] | None = None,
+        rules: Iterable[Rule] = (),
+        dim: int | None = None,
+        id: str | int | None = None,
+        **misspelt: Any,
+    ) -> None:
+        scale = misspelt.pop("_scale", None)
+        for key in misspelt:
+            raise ArgumentError(f"Scene: {unknown('argument', key, _ARGUMENTS)}")
+        super().__init__(
+            positions, sizes=sizes, radii=radii, yaw=yaw, names=names, classes=classes,
+            weights=weights, locked=locked, turn=turn, dim=dim,
+        )  # fmt: skip
+        self.id = id
+        self.rules = as_rules(rules)
+        self._scale: tuple[float, float] = scale or scales(self)
+        self._problem = Lowering(self, self.rules, self._scale).finish()
+        self._document: dict[str, Any] | None = None  # as a file had it, with its unknown keys
+
+    @classmethod
+    def from_states(cls, states: ArrayLike, dim: int = 3, **arguments: Any) -> Self:
+        """A scene of ONN states, whose first `dim` coordinates are the position.
+
+        Of the 64 coordinates, 16 are Bound, 32 are Form and 16 are Intent.
+        """
+        scene = cls(states, dim=dim, **arguments)
+        if scene.positions.shape[1] != 64:
+            width = scene.positions.shape[1]
+            raise InputError(f"ONN states have 64 coordinates, not {width}; use Scene(..., dim=)")
+        return scene
+
+    def block(self, name: str) -> Floats:
+        """The "bound", "form" or "intent" columns of 64-dimensional states."""
+        if name not in BLOCKS or self.positions.shape[1] != 64:
+            raise InputError(f"states of 64 coordinates have the blocks {list(BLOCKS)}; got {name!r}")
+        return self.positions[:, BLOCKS[name].start : BLOCKS[name].stop]
+
+    def replace(self, **changes: Any) -> Self:
+        """A scene like this one, with some arguments changed."""
+        scene = type(self)(**{**self._arguments(), **changes})
+        if changes.keys() <= {"positions", "yaw", "_scale"}:
+            scene._document = self._document
+        return scene
+
+    def _arguments(self) -> dict[str, Any]:
+        special = {"names": self._names, "turn": np.array(TURNS)[self.turn] if self.turn.any() else None}
+        return {key: special[key] if key in special else getattr(self, key) for key in _ARGUMENTS}
+
+    # A pickle holds arrays and Python objects only, and is lowered again where it is loaded.
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self._arguments(), "_scale": self._scale, "_document": self._document}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        document = state.pop("_document")
+        Scene.__init__(self, **state)
+        self._document = document
+
+    def __repr__(self) -> str:
+        title = "" if self.id is None else f" {brief(self.id)}"
+        return f"<Scene{title}: {len(self)} objects in {self.dim}-D, {len(self.rules)} rules>"
+
+
+_ARGUMENTS = (
+    "positions", "sizes", "radii", "yaw", "names", "classes", "weights", "locked", "turn", "rules",
+    "dim", "id",
+)  # fmt: skip
