@@ -1,7 +1,7 @@
 #include "solver/repair.hpp"
 
 #include "bindings/module.hpp"
-#include "constraints/state.hpp"
+#include "constraints/order.hpp"
 #include "runtime/parallel.hpp"
 #include "solver/recall.hpp"
 
@@ -68,15 +68,18 @@ void bind_repair(py::module_& module) {
     std::optional<std::vector<Finding>> findings;
     {
       const py::gil_scoped_release released;
-      findings = check(problem, x ? *x : problem.start, {control, threads, tolerance});
+      findings = check(problem, x ? *x : by_id(problem, problem.start), {control, threads, tolerance});
     }
     return findings ? py::object(to_list(*findings)) : py::none();
   });
 
-  module.def("turns", [](const Problem& problem, Vector x) {
+  module.def("turns", [](const Problem& problem, const Vector& x) {
     if (x.size() != problem.start.size()) throw py::value_error("the state has the wrong size");
-    const State state(problem, std::move(x));
-    return Vector(Vector::NullaryExpr(problem.size(), [&](Eigen::Index object) { return wrap(state.turn(static_cast<int>(object))); }));
+    Vector turns = Vector::Zero(problem.size());
+    for (const Body& body : problem.bodies) {
+      if (body.turns) turns[body.id] = wrap(x[problem.variable(body.id, problem.dim)] / body.arm);
+    }
+    return turns;
   });
 }
 

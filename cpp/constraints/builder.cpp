@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "constraints/order.hpp"
+
 namespace ontonet {
 namespace {
 
@@ -333,10 +335,12 @@ Problem Builder::finish() {
   }
   for (Spacing& spacing : shared_->spacings) {
     spacing.members.resize(p.size());
+    if (std::ranges::count(spacing.members, false) == 0) spacing.members.clear();
     spacing.allowed.insert(spacing.allowed.end(), exempt_.begin(), exempt_.end());
     std::ranges::sort(spacing.allowed);
   }
   p.classify();
+  p = in_local_order(std::move(p));
   p.find_chain();
   return std::move(p);
 }

@@ -18,7 +18,11 @@ Slope body_slope(const Term& term, const State& state);
 template <class Emit>
 [[gnu::always_inline]] inline double evaluate(const Term& term, const State& state, Emit&& emit) {
   if (term.kind == Kind::difference) return difference(term, state, emit);
-  if (term.kind == Kind::radial) return radial(term, state, emit);
+  if (term.kind == Kind::radial) {
+    if (term.b != kNone && term.second == 3) return radial<3>(term, state, emit);
+    if (term.b != kNone && term.second == 2) return radial<2>(term, state, emit);
+    return radial<0>(term, state, emit);
+  }
   if (term.kind == Kind::linear) return linear(term, state, emit);
   if (term.kind == Kind::custom) return custom(term, state, emit);
 

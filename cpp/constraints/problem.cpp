@@ -1,17 +1,16 @@
 #include "constraints/problem.hpp"
 
+#include <numeric>
+
 namespace ontonet {
 
-bool Spacing::covers(const Body& a, const Body& b) const {
-  if (!members[a.id] || !members[b.id]) return false;
-  if (allowed.empty()) return true;
+bool Spacing::allows(const Body& a, const Body& b) const {
   for (int one : {a.id, a.label}) {
     for (int other : {b.id, b.label}) {
-      if (one < 0 || other < 0) continue;
-      if (std::ranges::binary_search(allowed, pair_key(one, other))) return false;
+      if (one >= 0 && other >= 0 && std::ranges::binary_search(allowed, pair_key(one, other))) return true;
     }
   }
-  return true;
+  return false;
 }
 
 bool Problem::is_constant(const Term& term) const {
@@ -80,23 +79,20 @@ Vector Problem::gather(const Vector& x, std::span<const int> objects) const {
   return gathered;
 }
 
-Problem Problem::part(std::span<const int> objects, std::span<const Term> chosen) const {
+Problem Problem::part(std::span<const int> objects, std::span<const Term> from, std::span<const int> chosen) const {
   Problem part;
   part.dim = dim, part.space = space, part.stride = stride;
   part.start = gather(start, objects);
   part.mobility = gather(mobility, objects);
   part.shared = shared;
   part.waived = waived;
-  std::vector<std::pair<int, int>> places;
-  places.reserve(objects.size());
   part.bodies.reserve(objects.size());
-  for (int object : objects) {
-    places.emplace_back(object, part.size());
-    part.bodies.push_back(bodies[object]);
-  }
-  std::ranges::sort(places);
+  for (int object : objects) part.bodies.push_back(bodies[object]);
+  std::vector<int> places(part.size() == size() ? size() : 0);
+  for (int k = 0; k < std::ssize(places); ++k) places[objects[k]] = k;
   auto place = [&](int object) {
-    return object == kNone ? kNone : std::ranges::lower_bound(places, std::pair(object, 0))->second;
+    if (object == kNone) return kNone;
+    return places.empty() ? static_cast<int>(std::ranges::lower_bound(objects, object) - objects.begin()) : places[object];
   };
   auto copy = [&](auto& self, const Term& term) -> Term {
     Term copied = term;
@@ -119,7 +115,7 @@ Problem Problem::part(std::span<const int> objects, std::span<const Term> chosen
     return copied;
   };
   part.terms.reserve(chosen.size());
-  for (const Term& term : chosen) part.terms.push_back(copy(copy, term));
+  for (int index : chosen) part.terms.push_back(copy(copy, from[index]));
   part.classify();
   return part;
 }
@@ -131,7 +127,9 @@ Problem Problem::isolate(std::span<const Term> chosen, std::vector<int>& objects
   }
   std::ranges::sort(objects);
   objects.erase(std::unique(objects.begin(), objects.end()), objects.end());
-  Problem alone = part(objects, chosen);
+  std::vector<int> all(chosen.size());
+  std::iota(all.begin(), all.end(), 0);
+  Problem alone = part(objects, chosen, all);
   if (spaced()) {
     alone.shared = std::make_shared<Shared>(Shared{{}, shared->callbacks, 0, shared->rounding});
     alone.classify();
@@ -158,7 +156,7 @@ void Problem::classify() {
   for (const Spacing& spacing : shared->spacings) {
     traits.differences &= spacing.softness == 0;
     for (const Body& body : bodies) {
-      if (!spacing.members[body.id]) continue;
+      if (!spacing.has(body)) continue;
       traits.balls |= body.radius > 0 || (!body.box && spacing.gap > 0);
       traits.differences &= body.upright();
     }

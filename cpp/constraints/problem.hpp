@@ -26,10 +26,12 @@ struct Entry {
 struct Spacing {
   int rule = kNone;
   double gap = 0, softness = 0;
-  std::vector<bool> members;           // by id
+  std::vector<bool> members;  // by id; empty if all are
   std::vector<std::uint64_t> allowed;  // sorted keys of two ids or labels
 
-  bool covers(const Body& a, const Body& b) const;
+  bool has(const Body& body) const { return members.empty() || members[body.id]; }
+  bool allows(const Body& a, const Body& b) const;
+  bool covers(const Body& a, const Body& b) const { return has(a) && has(b) && (allowed.empty() || !allows(a, b)); }
 };
 
 // A user's function of `rows` groups of numbers. It is always called on all of them.
@@ -75,6 +77,7 @@ struct Problem {
   std::vector<Entry> entries;              // of linear and custom terms
   std::shared_ptr<const Shared> shared;
   std::vector<std::uint64_t> waived;  // sorted keys of ids that no spacing covers
+  std::vector<int> ids;               // of the bodies, if they were reordered
   Traits traits;
   std::vector<ChainLink> chain;  // if the terms order some variables in one line, and do no more
 
@@ -108,6 +111,12 @@ struct Problem {
       visit(term.a);
       if (term.b != kNone) visit(term.b);
     }
+  }
+
+  // Whether some spacing covers two objects, of which one can move.
+  bool is_spaced(int a, int b) const {
+    return !(bodies[a].fixed && bodies[b].fixed) &&
+           std::ranges::any_of(shared->spacings, [&](const Spacing& s) { return s.covers(bodies[a], bodies[b]); });
   }
 
   // Visits the terms that the spacings put on two objects.
@@ -156,8 +165,9 @@ struct Problem {
   double cost_of_turn(int object, double stored) const;
   double cost_of_moves(const Vector& x) const;
 
-  // The listed objects with the listed terms, renumbered. The terms' objects must be listed.
-  Problem part(std::span<const int> objects, std::span<const Term> chosen) const;
+  // The listed objects with the listed terms, renumbered. The terms' objects must be listed,
+  // in rising order unless all are.
+  Problem part(std::span<const int> objects, std::span<const Term> from, std::span<const int> chosen) const;
   // Only the given terms and their objects, whose indices go to `objects`. No spacing applies.
   Problem isolate(std::span<const Term> chosen, std::vector<int>& objects) const;
   Vector gather(const Vector& x, std::span<const int> objects) const;

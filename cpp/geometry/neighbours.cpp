@@ -163,34 +163,4 @@ Neighbours find_neighbours(const std::vector<Bounds>& boxes,
   return found;
 }
 
-std::vector<int> assign_tiles(const std::vector<Vec3>& centres, int tile_size) {
-  // A k-d tree of medians, grown on a sample, and stored as a heap.
-  int tiles = 1;
-  while (static_cast<std::size_t>(tiles) * tile_size < centres.size()) tiles *= 2;
-  std::vector<Vec3> points;
-  for (std::size_t i = 0; i < centres.size(); i += 32) points.push_back(centres[i]);
-  std::vector<std::pair<int, double>> splits(tiles);
-  auto split = [&](auto& self, int node, std::span<Vec3> part) -> void {
-    if (node >= tiles) return;
-    Vec3 lower = part[0], upper = part[0];
-    for (const Vec3& point : part) lower = lower.cwiseMin(point), upper = upper.cwiseMax(point);
-    int axis = 0;
-    (upper - lower).maxCoeff(&axis);
-    const std::size_t half = part.size() / 2;
-    std::ranges::nth_element(part, part.begin() + half, {}, [&](const Vec3& p) { return p[axis]; });
-    splits[node] = {axis, part[half][axis]};
-    self(self, 2 * node, part.first(half));
-    self(self, 2 * node + 1, part.subspan(half));
-  };
-  split(split, 1, points);
-
-  std::vector<int> tile(centres.size());
-  for (std::size_t i = 0; i < centres.size(); ++i) {
-    int node = 1;
-    while (node < tiles) node = 2 * node + (centres[i][splits[node].first] >= splits[node].second);
-    tile[i] = node - tiles;
-  }
-  return tile;
-}
-
 }  // namespace ontonet

@@ -31,7 +31,4 @@ Neighbours find_neighbours(const std::vector<Bounds>& boxes,
                            const std::function<bool(int, int)>& wanted, const Context& context,
                            int pairs_per_box = kPairsPerBox);
 
-// The number of each box's tile. Tiles are compact, and hold at most about `tile_size` boxes.
-std::vector<int> assign_tiles(const std::vector<Vec3>& centres, int tile_size);
-
 }  // namespace ontonet

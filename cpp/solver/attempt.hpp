@@ -12,9 +12,9 @@ inline bool is_legal(Status status) { return status <= Status::feasible; }
 
 // A term that pushes, and its multiplier.
 struct Load {
-  Term term;
   double amount;
-  int index;  // in the problem's terms; kNone for a pair of a spacing
+  int index;                 // in the problem's terms; kNone for a pair of a spacing
+  int a = kNone, b = kNone;  // of a pair, with a < b
 };
 
 // An earlier answer, renumbered for this problem.

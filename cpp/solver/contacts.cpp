@@ -1,38 +1,44 @@
 #include "solver/contacts.hpp"
 
+#include <bit>
+#include <numeric>
+
 #include "runtime/parallel.hpp"
 
 namespace ontonet {
 namespace {
 
 constexpr int kTileSize = 8192;
-constexpr double kSkin = 0.1;  // of its size: how far an object may move on one list
+constexpr double kSkin = 0.12;
 
 }  // namespace
 
 Contacts::Contacts(State& at, bool hard_only, Budget& budget, const Context& context)
     : state(at), problem_(at.problem), hard_only_(hard_only), budget_(budget), context_(context),
-      first_(problem_.size()), is_contact_(problem_.terms.size()) {
-  int count = 1;
-  if (problem_.size() > 2 * kTileSize) {
-    std::vector<Vec3> centres(problem_.size());
-    for (int object = 0; object < problem_.size(); ++object) centres[object] = state.centre(object);
-    tile_ = assign_tiles(centres, kTileSize);
-    count += 1 + std::ranges::max(tile_);
+      first_(problem_.size()), is_contact_(problem_.terms.size()), near_(kSkin), moved_(problem_.size(), true) {
+  const auto count = std::bit_floor(static_cast<unsigned>(problem_.size() / kTileSize));
+  tiles.resize(count > 1 && !problem_.ids.empty() ? count + 1 : 1);
+  if (seam() == 0) {
+    tiles[0].terms.resize(problem_.terms.size());
+    std::iota(tiles[0].terms.begin(), tiles[0].terms.end(), 0);
+    return;
   }
-  tiles.resize(count);
-  // Finding each term's tile is left to threads, as it reads every term.
-  std::vector<int> home(problem_.terms.size());
-  parallel_blocks(context, static_cast<int>(home.size()), 32768, [&](int begin, int end) {
-    for (int index = begin; index < end; ++index) {
+  tiles_per_object_ = (std::uint64_t{count} << 32) / problem_.size();
+  // The terms are in the order of their objects. Any that are not go to the seam, which is safe.
+  std::vector<std::vector<int>> crossing(count);
+  const auto total = std::ssize(problem_.terms);
+  std::vector<int> firsts(count + 1, static_cast<int>(total));
+  for (int tile = 0, from = 0; tile < seam(); ++tile) {
+    const auto rest = std::span(problem_.terms).subspan(from);
+    firsts[tile] = from += static_cast<int>(std::ranges::partition_point(rest, [&](const Term& t) { return tile_of(t.a, kNone) < tile; }) - rest.begin());
+  }
+  parallel_for(context_, seam(), [&](int tile) {
+    for (int index = firsts[tile]; index < firsts[tile + 1]; ++index) {
       const Term& term = problem_.terms[index];
-      const bool ignored = (hard_only && term.soft()) || problem_.is_constant(term);
-      home[index] = ignored ? kNone : (is_wide(term) ? seam() : tile_of(term.a, term.b));
+      (!is_wide(term) && tile_of(term.a, term.b) == tile ? tiles[tile].terms : crossing[tile]).push_back(index);
     }
   });
-  for (int index = 0; index < std::ssize(home); ++index) {
-    if (home[index] != kNone) tiles[home[index]].terms.push_back(index);
-  }
+  for (const auto& terms : crossing) tiles.back().terms.insert(tiles.back().terms.end(), terms.begin(), terms.end());
 }
 
 bool Contacts::is_wide(const Term& term) const {
@@ -43,8 +49,14 @@ bool Contacts::is_wide(const Term& term) const {
 }
 
 int Contacts::tile_of(int a, int b) const {
-  if (tile_.empty()) return 0;
-  return b == kNone || tile_[a] == tile_[b] ? tile_[a] : seam();
+  const auto tile = a * tiles_per_object_ >> 32;
+  return b == kNone || tile == b * tiles_per_object_ >> 32 ? static_cast<int>(tile) : seam();
+}
+
+bool Contacts::has_pair(int a, int b) const {
+  bool found = false;
+  for_each_of(a, [&](const Contact& contact) { found |= contact.index == kNone && contact.term.b == b; });
+  return found;
 }
 
 Contact& Contacts::add(const Term& term, int index) {
@@ -69,69 +81,43 @@ Contact& Contacts::add(const Term& term, int index) {
   return contact;
 }
 
-bool Contacts::is_stale() const {
-  if (!problem_.spaced()) return false;
-  if (!complete_) return true;
-  // A corner moves by no more than the move plus the stored turn, which is within √2 of their norm.
-  const double limit = square(skin_) / (problem_.turning() ? 2 : 1);
-  const double *now = state.x.data(), *then = listed_at_.data();
-  for (const Body& body : problem_.bodies) {
-    double moved = 0;
-    for (int k = 0; k < problem_.stride; ++k) moved += square(*now++ - *then++);
-    if (moved > limit * square(body.size)) return true;
-  }
-  return false;
-}
-
-// Lists what could be violated before some object has moved by `skin` times its size.
-void Contacts::relist(double skin) {
-  listed_at_ = state.x, skin_ = skin;
-  auto reach_of = [&](int a, int b) { return skin * (problem_.bodies[a].size + (b == kNone || problem_.bodies[b].fixed ? 0 : problem_.bodies[b].size)); };
-  auto is_near = [&](int a, int b) {
-    if (problem_.bodies[a].fixed && problem_.bodies[b].fixed) return false;
-    bool near = false;
+void Contacts::list_pairs() {
+  auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
+  auto urgent = [&](int a, int b) {
+    bool violated = false;
     problem_.for_each_pair_term(a, b, [&](const Term& term) {
-      near |= !(hard_only_ && term.soft()) && violation(term, state) > -reach_of(a, b);
+      violated |= !(hard_only_ && term.soft()) && violation(term, state) > term.target(context_) && !problem_.is_constant(term);
     });
-    if (near) for_each_of(a, [&](const Contact& contact) { near &= contact.index != kNone || contact.term.b != b; });
-    return near;
+    return violated && !has_pair(a, b);
   };
-  if (problem_.spaced()) {
-    const Neighbours found = find_neighbours(state.bounds(skin, context_), is_near, context_);
-    if (!found.complete && skin > 0) return relist(0);  // spend a deep pile's quota on overlaps
-    complete_ = found.complete;
-    for (Tile& tile : tiles) tile.near_pairs.clear();
-    for (auto [a, b] : found.pairs) tiles[tile_of(a, b)].near_pairs.emplace_back(a, b);
-    budget_.spend(10 * problem_.size() + found.pairs.size());
-  }
-  parallel_for(context_, static_cast<int>(tiles.size()), [&](int index) {
-    Tile& tile = tiles[index];
-    tile.near_terms.clear();
-    for (int k : tile.terms) {
-      const Term& term = problem_.terms[k];
-      const bool steady = problem_.spaced() && (term.kind == Kind::difference || term.kind == Kind::radial);
-      if (!is_contact_[k] && (!steady || violation(term, state) > -reach_of(term.a, term.b))) tile.near_terms.push_back(k);
-    }
-  });
+  const auto pairs = near_.update(state.bounds(0, context_), relevant, urgent, context_);
+  for (auto [a, b] : pairs) tiles[tile_of(a, b)].pairs.emplace_back(a, b), moved_[a] = true;
+  budget_.spend((near_.overflowed() ? 200 : 4) * problem_.size() + pairs.size());
 }
 
 void Contacts::admit(Tile& tile, double margin) {
   tile.admitted = 0;
   auto is_due = [&](const Term& term) {
     const double excess = violation(term, state), target = term.target(context_);
-    tile.admitted += excess > target;
-    return excess > (margin > 0 ? -margin * problem_.bodies[term.a].size : target);
+    if (excess <= (margin > 0 ? -margin * problem_.bodies[term.a].size : target)) return false;
+    if ((hard_only_ && term.soft()) || problem_.is_constant(term)) return false;
+    return tile.admitted += excess > target, true;
   };
-  std::erase_if(tile.near_terms, [&](int index) {
-    if (!is_due(problem_.terms[index])) return false;
-    wake(add(problem_.terms[index], index));
-    return true;
+  std::erase_if(tile.terms, [&](int index) {
+    const Term& term = problem_.terms[index];
+    if (!(moved_[term.a] || (term.b != kNone && moved_[term.b]) || is_wide(term))) return false;
+    if (!is_contact_[index] && is_due(term)) wake(add(term, index));
+    return is_contact_[index] != 0;
   });
-  std::erase_if(tile.near_pairs, [&](auto pair) {
+  std::erase_if(tile.pairs, [&](auto pair) {
+    const auto [a, b] = pair;
+    if (!(moved_[a] | moved_[b])) return false;
+    const int before = tile.admitted;
     bool due = false;
-    problem_.for_each_pair_term(pair.first, pair.second, [&](const Term& term) { due |= !(hard_only_ && term.soft()) && is_due(term); });
+    problem_.for_each_pair_term(a, b, [&](const Term& term) { due |= is_due(term); });
     if (!due) return false;
-    problem_.for_each_pair_term(pair.first, pair.second, [&](const Term& term) {
+    if (has_pair(a, b)) return tile.admitted = before, true;
+    problem_.for_each_pair_term(a, b, [&](const Term& term) {
       if (!(hard_only_ && term.soft())) wake(add(term, kNone));
     });
     return true;
@@ -139,13 +125,27 @@ void Contacts::admit(Tile& tile, double margin) {
 }
 
 int Contacts::admit(double margin, bool thorough) {
-  if (listed_at_.size() == 0 || (thorough && is_stale())) relist(kSkin);
+  const bool first = seen_at_.size() == 0;
+  if (!first && margin <= margin_) {
+    parallel_blocks(context_, problem_.size(), 32768, [&](int begin, int end) {
+      for (int object = begin, variable = begin * problem_.stride; object < end; ++object) {
+        bool moved = false;
+        for (int k = 0; k < problem_.stride; ++k, ++variable) moved |= std::exchange(seen_at_[variable], state.x[variable]) != state.x[variable];
+        moved_[object] = moved;
+      }
+    });
+  } else {
+    seen_at_ = state.x;
+    std::ranges::fill(moved_, true);
+  }
+  margin_ = margin;
+  if (problem_.spaced() && (first || thorough)) list_pairs();
   parallel_for(context_, seam(), [&](int index) { admit(tiles[index], margin); });
   admit(tiles.back(), margin);
   int admitted = 0;
   for (const Tile& tile : tiles) {
     admitted += tile.admitted;
-    budget_.spend(1 + tile.near_terms.size() + tile.near_pairs.size());
+    budget_.spend(1 + (tile.terms.size() + tile.pairs.size()) / 2);
   }
   return admitted;
 }

@@ -1,6 +1,6 @@
 // The working set of the curved solver: the terms that have been violated, or nearly so.
 //
-// Objects are split into tiles, and each contact belongs to its objects' tile, or else to the seam.
+// Objects are split into ranges, called tiles, and each contact belongs to its objects' tile, or else to the seam.
 // Tiles are worked on side by side and the seam after them, so threads never change the answer.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <memory_resource>
 
 #include "constraints/evaluate.hpp"
+#include "geometry/near_pairs.hpp"
 #include "solver/attempt.hpp"
 
 namespace ontonet {
@@ -31,10 +32,11 @@ class Contacts {
     std::pmr::monotonic_buffer_resource memory{8192};
     std::vector<Contact*> contacts, awake, sweeping;
     std::vector<Contact*> woken_seam;
-    std::vector<int> terms, near_terms;  // not yet contacts
-    std::vector<std::pair<int, int>> near_pairs;
+    std::vector<int> terms;  // not yet contacts
+    std::vector<std::pair<int, int>> pairs;
     int admitted = 0;
     double residual = 0;
+    bool stirred = false;  // objects moved without waking the seam
   };
 
   // `hard_only` leaves soft terms out.
@@ -43,6 +45,7 @@ class Contacts {
   // Adds the terms that are violated, or within `margin` times their objects' size of it.
   // Returns how many were violated. `thorough` first makes sure that none can be missed.
   int admit(double margin, bool thorough);
+  bool has_pair(int a, int b) const;
   Contact& add(const Term& term, int index);
 
   template <class Visit>
@@ -64,22 +67,22 @@ class Contacts {
   std::vector<Contact*> wide;  // on more objects than a and b
 
  private:
-  bool is_stale() const;
-  void relist(double skin);
+  void list_pairs();
   void admit(Tile& tile, double margin);
   bool is_wide(const Term& term) const;
   int tile_of(int a, int b) const;
 
   const Problem& problem_;
+  std::uint64_t tiles_per_object_ = 0;  // times 2³²
   bool hard_only_;
   Budget& budget_;
   const Context& context_;
-  std::vector<int> tile_;        // by object; empty if all are in one
   std::vector<Contact*> first_;  // by object
   std::vector<char> is_contact_;  // by term
-  Vector listed_at_;
-  double skin_ = 0;
-  bool complete_ = false;
+  NearPairs near_;
+  Vector seen_at_;           // where the objects were when their terms were last looked at
+  std::vector<char> moved_;  // since then
+  double margin_ = 0;
 };
 
 }  // namespace ontonet

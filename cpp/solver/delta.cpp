@@ -4,6 +4,8 @@
 // The new push is λk, plus a share of the old one's part across k, which damps a contact that turns.
 #include "solver/delta.hpp"
 
+#include <ranges>
+
 #include "runtime/parallel.hpp"
 
 namespace ontonet {
@@ -23,8 +25,20 @@ class Sweeper {
     Contacts::Tile& tile = contacts_.tiles[home];
     const bool alone = home == contacts_.seam();
     std::size_t visits = 0;
+    bool crowded = false;
     tile.residual = 0;
     for (int pass = 0; pass < sweeps && !tile.awake.empty(); ++pass) {
+      // While most contacts are awake, visiting all is cheaper than tracking which.
+      if (pass + 1 < sweeps && 2 * tile.awake.size() > tile.contacts.size()) {
+        std::size_t busy = 0;
+        for (Contact* contact : tile.contacts) busy += step(*contact) != 0;
+        visits += tile.contacts.size(), crowded = true;
+        if (4 * busy > tile.contacts.size() && pass + 2 < sweeps) continue;
+      }
+      if (std::exchange(crowded, false)) {
+        for (Contact* contact : tile.contacts) contact->awake = true;
+        tile.awake = tile.contacts, tile.stirred = true;
+      }
       tile.sweeping.swap(tile.awake), tile.awake.clear();
       tile.residual = 0;
       visits += tile.sweeping.size();
@@ -87,7 +101,7 @@ class Sweeper {
     const bool askew = !straight && (whole - along * old) * freedom > square(precision_ * term.tolerance);
     if (correction <= term.target(context_) && !askew) return 0;
 
-    const double load = load_for(beta_);
+    const double load = load_for(kOverRelaxation);
     double kept = 0;
     if (load != 0 && !straight) {
       const double bend = 2 * std::abs(load) * freedom;
@@ -110,7 +124,6 @@ class Sweeper {
   double precision_;
   const Context& context_;
   std::vector<Entry> gradient_;
-  double beta_ = getenv("BETA") ? atof(getenv("BETA")) : kOverRelaxation;
 };
 
 }  // namespace
@@ -124,9 +137,14 @@ double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget, c
     parallel_for(contacts.awake() > kWorthThreads ? context : context.serial(), tiles, [&](int tile) {
       visits += Sweeper(contacts, precision, context).run(tile, each);
     });
-    for (Contacts::Tile& tile : contacts.tiles) {
+    bool stirred = false;
+    for (Contacts::Tile& tile : contacts.tiles | std::views::take(tiles)) {
       for (Contact* contact : tile.woken_seam) contacts.wake(*contact);
       tile.woken_seam.clear();
+      stirred |= std::exchange(tile.stirred, false);
+    }
+    if (stirred) {
+      for (Contact* contact : contacts.tiles.back().contacts) contacts.wake(*contact);
     }
     visits += sweeper.run(tiles, tiles > 0 ? 1 : std::min(each, sweeps - done));
     if (std::ranges::any_of(contacts.tiles, [](const auto& tile) { return tile.residual > 0; })) {

@@ -7,18 +7,17 @@
 #include "runtime/parallel.hpp"
 #include "solver/delta.hpp"
 #include "solver/lagrangian.hpp"
+#include "solver/spread.hpp"
 
 namespace ontonet {
-double knob(const char* n, double d);
 namespace {
 
-const double kFirstRho = knob("RHO", 30), kRigidRho = knob("RRHO", 10), kLegalRho = 300;
-const double kMargin = knob("MA", 0.03);  // of a size: the Lagrangian also sees terms this near
-// How far from stationary a local optimum may be, in default tolerances.
-const double kConvexPrecision = 2, kLocalPrecision = knob("PR", 1000);
-const int kBatch = knob("BA", 32);
-const bool kTrace = getenv("TRACE");
-constexpr int kMostRounds = 150, kPatchRounds = 40;
+// The first penalty. A soft one lets a dense pack find its arrangement; exact lengths and states
+// that are legal already have none to find.
+constexpr double kPackRho = 1, kFirstRho = 10, kRigidRho = 100, kLegalRho = 300;
+constexpr double kMargin = 0.03;  // of a size: the Lagrangian also sees terms this near
+constexpr int kBatch = 32;        // sweeps
+constexpr int kMostRounds = 150, kPatchRounds = 40, kFewToSpread = 40;
 
 std::vector<int> movable_objects(const Problem& problem, const std::vector<Contact*>& contacts) {
   std::vector<char> touched(problem.size());
@@ -84,7 +83,17 @@ class Descent {
     const bool sweeps = from != From::legal && can_sweep() && (from == From::start || warm);
     if (warm) recall(*warm, sweeps);
     if (sweeps && settle(warm)) return true;
+    if (dense_) return solve_whole(kPackRho);
     return solve_whole(from == From::legal ? kLegalRho : (problem_.traits.rigid ? kRigidRho : kFirstRho));
+  }
+
+  bool starts_deep() {
+    contacts_.admit(0, false);
+    std::vector<std::pair<int, int>> pairs;
+    for (const Contact* contact : contacts_.all()) {
+      if (contact->index == kNone && contact->term.corner_a >= 0) pairs.emplace_back(contact->term.a, contact->term.b);
+    }
+    return is_deep(state_, pairs);
   }
 
   std::vector<Load> loads() const {
@@ -94,7 +103,7 @@ class Descent {
     found.reserve(count);
     for (const auto& tile : contacts_.tiles) {
       for (const Contact* contact : tile.contacts) {
-        if (contact->load != 0) found.push_back({contact->term, contact->load, contact->index});
+        if (contact->load != 0) found.push_back({contact->load, contact->index, contact->term.a, contact->term.b});
       }
     }
     return found;
@@ -127,14 +136,10 @@ class Descent {
         restore(problem_.terms[load.index], load);
         continue;
       }
-      const auto [a, b] = std::minmax(load.term.a, load.term.b);
-      bool known = false;
-      contacts_.for_each_of(a, [&](const Contact& contact) { known |= contact.index == kNone && contact.term.b == b; });
-      if (known) continue;
-      problem_.for_each_pair_term(a, b, [&](const Term& term) {
-        const bool same = term.rule == load.term.rule && term.corner_a == load.term.corner_a;
-        restore(term, {term, same ? load.amount : 0, kNone});
-        if (!same) contacts_.wake_object(a);
+      const auto [a, b] = std::pair(load.a, load.b);
+      if (contacts_.has_pair(a, b)) continue;
+      problem_.for_each_pair_term(a, b, [&, amount = load.amount](const Term& term) mutable {
+        restore(term, {std::exchange(amount, 0), kNone});
       });
     }
     for (int object = 0; object < problem_.size() && sweeps; ++object) {
@@ -150,7 +155,7 @@ class Descent {
 
   // Sweeps, with patches for the stiff spots. False if the whole problem needs the Lagrangian.
   bool settle(bool warm) {
-    contacts_.admit(0, false);
+    if (warm || contacts_.awake() == 0) contacts_.admit(0, false);
     if (!warm) {
       sweep(contacts_, 4, precision_, budget_, context_);
       contacts_.admit(0, true);
@@ -160,10 +165,11 @@ class Descent {
     for (int patched = 0, batch = 8; !budget_.exhausted(); batch = std::min(2 * batch, kBatch)) {
       const double now = sweep(contacts_, batch, precision_, budget_, context_);
       const std::size_t left = contacts_.awake();
-      if (kTrace) printf("sweep %d residual %.2e awake %zu\n", batch, now, left);
       if (left == 0 || batch < kBatch || left > awake / 8) {
         if (contacts_.admit(0, left == 0) == 0 && left == 0) return true;
       }
+      dense_ = !warm && problem_.traits.balls && left > 1.5 * problem_.size() && left > 100;
+      if (dense_) return false;
       const bool slow = batch == kBatch && left > 0 && now > 0.1 * residual && left > 0.5 * awake;
       residual = now, awake = contacts_.awake();
       if (!slow) continue;
@@ -195,7 +201,6 @@ class Descent {
     if (precision_ == kConvexPrecision || !contacts_.wide.empty() || hops > 64) return false;
     std::vector<char> inside(problem_.size());
     const std::vector<int> objects = surroundings(hops, inside);
-    if (kTrace) printf("patches hops %d objects %zu\n", hops, objects.size());
     if (3 * std::ssize(objects) > problem_.size()) return false;
 
     std::vector<std::vector<int>> patches;
@@ -235,7 +240,7 @@ class Descent {
     std::vector<double> loads;
     for (const Contact* contact : contacts) loads.push_back(contact->load);
     Lagrangian solver(state_, contacts, objects, slots, budget, context_);
-    Schedule schedule{10 * kFirstRho};
+    Schedule schedule{kRigidRho};
     for (int round = 0; round < kPatchRounds && !schedule.stalled(); ++round) {
       if (solver.round(schedule, precision_)) return;
     }
@@ -279,12 +284,17 @@ class Descent {
   const Context& context_;
   Contacts contacts_;
   double precision_;
+  bool dense_ = false;
 };
 
 }  // namespace
 
 bool descend(State& state, From from, const WarmStart* warm, std::vector<Load>& loads, Budget& budget, const Context& context) {
   Descent descent(state, budget, context);
+  if (from == From::start && state.problem.spaced() && state.problem.size() > kFewToSpread && descent.starts_deep()) {
+    state.x = spread(state.problem, state.x, context);
+    return descend(state, From::legal, nullptr, loads, budget, context);
+  }
   const bool converged = descent.run(from, warm);
   if (converged) loads = descent.loads();
   return converged;
@@ -298,7 +308,6 @@ double relax(State& state, int patience, Budget& budget, const Context& context)
     const int missed = whole.admit();
     if (left == 0 && missed == 0) return 0;
     left = whole.solver->relax(rho);
-    if (kTrace) printf("relax %g missed %d\n", left, missed);
     idle = left < 0.9 * best || missed > 0 ? 0 : idle + 1;
     best = missed > 0 ? left : std::min(best, left);
   }

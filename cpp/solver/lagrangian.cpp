@@ -1,12 +1,13 @@
 #include "solver/lagrangian.hpp"
 
 namespace ontonet {
-double knob(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
 namespace {
 
-const int kNewtonSteps = knob("NS", 8);
-const double kForcing = knob("FO", 0.1), kInner = knob("IN", 0.3), kGain = knob("GA", 0.25), kGrow=knob("GR",3);
-const bool kTrace = getenv("TRACE");
+constexpr int kNewtonSteps = 8, kQuasiNewtonSteps = 60;  // in a round
+constexpr double kForcing = 0.03;
+constexpr double kInnerShare = 0.6;  // of the multipliers' error, that a round may leave
+constexpr int kOptimisingRounds = 30;
+constexpr double kContactRho = 20, kNewtonRho = 1000;  // ceilings while optimising
 constexpr double kStallingRho = 1e4, kLargestRho = 1e7;
 
 }  // namespace
@@ -33,8 +34,11 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
     }
   }
   mass_ = (mobility_.array() > 0).select(mobility_.cwiseInverse(), 0);
+  free_ = (mobility_.array() > 0).cast<double>();
   spread_ = std::max(1.0, mass_.maxCoeff() * mobility_.maxCoeff());
 
+  // Like rows together keep the processor's branches predictable.
+  if (contacts.size() > 200) std::ranges::stable_partition(contacts, [](const Contact* c) { return c->term.kind == Kind::radial; });
   rows_.reserve(contacts.size()), entries_.reserve(contacts.size() * 6);
   for (Contact* contact : contacts) {
     Row row{contact, static_cast<int>(entries_.size()), 0};
@@ -58,134 +62,160 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
   }
   for (int object : objects) slots[object] = kNone;
   budget_.spend(2 * rows_.size());
+  newton_ = problem.traits.rigid || !problem.spaced() || objects.size() <= (problem.traits.balls ? 8 : 100);
+  unit_ = 1e3 * tolerance_, mass_unit_ = mass_.maxCoeff();
 }
 
-void Lagrangian::place(const Vector& at) {
-  for (std::size_t local = 0; local < variables_.size(); ++local) state_.x[variables_[local]] = at[local];
-  for (auto [local, arm] : turns_) state_.refresh_turn(variables_[local] / state_.problem.stride);
-  if (!state_.problem.shared->callbacks.empty()) call_customs(state_), budget_.spend(1000);
-}
-
-void Lagrangian::read_rows() {
+void Lagrangian::begin(double rho) {
   for (Row& row : rows_) {
-    row.value = evaluate(row.contact->term, state_, [out = &entries_[row.first]](int, double slope) mutable { out++->coefficient = slope; });
+    row.shift = relaxing_ ? 0 : row.contact->load * row.freedom / rho;
+    row.stiffness = 1 / (row.freedom / rho + row.contact->term.softness);
   }
-  budget_.spend(rows_.size() * (state_.problem.turning() ? 3 : 1));
+  if (rho != rho_) history_.forget();
+  rho_ = rho;
+  value_ = measure(at_, gradient_);
 }
 
-// At trial_, with the rows as last read.
-double Lagrangian::objective() {
-  double sum = (trial_ - anchor_).cwiseAbs2().dot(mass_);
+// Moves the state to `at`, and returns the objective there.
+double Lagrangian::measure(const Vector& at, Vector& gradient) {
+  for (std::size_t local = 0; local < variables_.size(); ++local) state_.x[variables_[local]] = at[local];
+  gradient = mass_.cwiseProduct(at - anchor_);
+  double sum = gradient.dot(at - anchor_);
   for (auto [local, arm] : turns_) {
-    const double turn = trial_[local] - anchor_[local];
+    state_.refresh_turn(variables_[local] / state_.problem.stride);
+    const double turn = at[local] - anchor_[local];
     sum += mass_[local] * (square(2 * arm * std::sin(turn / arm / 2)) - square(turn));
+    gradient[local] = mass_[local] * arm * std::sin(turn / arm);
   }
+  if (!state_.problem.shared->callbacks.empty()) call_customs(state_), budget_.spend(1000);
+
+  double* out = gradient.data();
   for (Row& row : rows_) {
     const Term& term = row.contact->term;
-    const double shifted = row.value - (relaxing_ ? 0 : row.contact->load * row.freedom / rho_);
-    const double miss = std::clamp(shifted, term.lower, term.upper) - shifted;
-    row.load = miss == 0 ? 0 : miss * stiffness(row);
-    sum += row.load * miss;
+    Entry *first = &entries_[row.first], *last = first;
+    row.value = evaluate(term, state_, [&](int, double slope) { last++->coefficient = slope; });
+    const double shifted = row.value - row.shift;
+    const double miss = std::min(std::max(shifted, term.lower), term.upper) - shifted;
+    const double load = row.load = miss * row.stiffness;
+    sum += load * miss;
+    for (; first != last; ++first) out[first->variable] -= load * first->coefficient;
   }
+  budget_.spend(rows_.size() * (state_.problem.turning() ? 3 : 1) + at.size() / 4);
   return sum / 2;
 }
 
-void Lagrangian::find_gradient() {
-  gradient_ = mass_.cwiseProduct(at_ - anchor_);
-  for (auto [local, arm] : turns_) gradient_[local] = mass_[local] * arm * std::sin((at_[local] - anchor_[local]) / arm);
-  for (const Row& row : rows_) {
-    if (row.load == 0) continue;
-    for (int i = row.first; i < row.first + row.contact->width; ++i) gradient_[entries_[i].variable] -= row.load * entries_[i].coefficient;
-  }
-}
-
-bool Lagrangian::newton_step(double forcing) {
+void Lagrangian::newton_direction() {
   hessian_.reset(mass_);
-  double worst = 0;
   for (const Row& row : rows_) {
     const Term& term = row.contact->term;
     if (row.load == 0 && term.lower < term.upper) continue;
-    worst = std::max(worst, term.excess(row.value));
     const std::span gradient(&entries_[row.first], row.contact->width);
     if (term.kind == Kind::radial && row.value > 0) {
       // The settled multiplier gives a steadier curvature than λ̂ does.
       const double load = term.soft() ? row.load : row.contact->load;
-      hessian_.add_distance(gradient, term.second, stiffness(row), relaxing_ ? 0 : -load / row.value);
+      hessian_.add_distance(gradient, term.second, row.stiffness, relaxing_ ? 0 : -load / row.value);
     } else {
-      hessian_.add_row(gradient, stiffness(row));
+      hessian_.add_row(gradient, row.stiffness);
     }
   }
-  const auto work = hessian_.solve(gradient_, forcing, step_);
-  budget_.spend(work);
+  budget_.spend(hessian_.solve(gradient_, kForcing, step_));
+}
+
+void Lagrangian::quasi_newton_direction(bool fresh) {
+  if (fresh) {
+    Vector diagonal = mass_;
+    for (const Row& row : rows_) {
+      const std::span gradient(&entries_[row.first], row.contact->width);
+      double norm = 0;
+      for (const Entry& entry : gradient) norm += square(entry.coefficient);
+      // Spread over the row's variables, and counted in part even if idle, as contacts come and go.
+      for (const Entry& entry : gradient) diagonal[entry.variable] += (row.load != 0 ? 1 : 0.5) * row.stiffness * norm / gradient.size();
+    }
+    inverse_diagonal_ = (mass_.array() > 0).select(mass_unit_ / diagonal.array(), 0).cast<float>();
+  }
+  const auto free_gradient = gradient_.cwiseProduct(free_) * (1 / (unit_ * mass_unit_));
+  step_ = unit_ * history_.direction(free_gradient, inverse_diagonal_).cast<double>();
+}
+
+// A backtracking line search along step_. False if nothing is gained.
+bool Lagrangian::advance() {
   const double slope = gradient_.dot(step_);
   if (!(slope < 0)) return false;
-
-  double length = 1 / std::max(1.0, (step_.array().abs() / limit_.array().max(worst)).maxCoeff());
+  double length = 1;
+  if ((step_.cwiseAbs() - limit_).maxCoeff() > 0) {
+    double worst = 0;
+    for (const Row& row : rows_) worst = std::max(worst, row.contact->term.excess(row.value));
+    length /= std::max(1.0, (step_.array().abs() / limit_.array().max(worst)).maxCoeff());
+  }
   for (int attempt = 0; attempt < 12; ++attempt) {
-    place(trial_ = at_ + length * step_);
-    read_rows();
-    const double value = objective(), gain = value - value_;
+    trial_ = at_ + length * step_;
+    const double value = measure(trial_, trial_gradient_), gain = value - value_;
     if (gain <= 1e-4 * length * slope + 1e-13 * value_) {
-      if (kTrace) printf("    newton work/row %.1f len %.3f tries %d\n", double(work)/rows_.size(), length, attempt);
-      at_ = trial_, value_ = value;
-      find_gradient();
+      at_.swap(trial_), gradient_.swap(trial_gradient_), value_ = value;
       return true;
     }
     // The minimum of the parabola through what is known.
     length *= std::clamp(-slope * length / (2 * (gain - slope * length)), 0.1, 0.6);
   }
-  place(trial_ = at_);
-  read_rows();
-  objective();
+  measure(at_, gradient_);
   return false;
 }
 
 bool Lagrangian::round(Schedule& schedule, double precision) {
   if (rows_.empty()) return true;
-  rho_ = schedule.rho, trial_ = at_;
-  value_ = objective();
-  find_gradient();
-
-  double residual = 0, excess = 0, drift = 0;  // as a length; in targets; the largest free move
+  begin(schedule.rho);
+  const int most = newton_ ? kNewtonSteps : kQuasiNewtonSteps;
+  double drift = 0;  // the largest move that the gradient asks for
   bool solved = false;
-  for (int step = 0;; ++step) {
-    double change = 0;  // of the loads, in the gradient's own norm
-    residual = excess = 0;
-    for (const Row& row : rows_) {
-      const double shift = std::abs(row.load - row.contact->load), miss = shift * row.freedom / rho_;
-      change += square(shift) * row.freedom;
-      residual = std::max(residual, miss);
-      if (miss > excess * row.contact->term.target(context_)) excess = miss / row.contact->term.target(context_);
-    }
-    drift = gradient_.cwiseProduct(mobility_).lpNorm<Eigen::Infinity>();
-    const double steepness = gradient_.cwiseAbs2().dot(mobility_);
-    solved = step > 0 && (steepness <= square(kInner) * change || drift <= 0.5 * precision * tolerance_);
-    if (solved || step == kNewtonSteps || budget_.exhausted()) break;
-    if (!newton_step(kForcing)) {
+  for (int step = 0; !solved && step < most && !budget_.exhausted(); ++step) {
+    newton_ ? newton_direction() : quasi_newton_direction(step == 0);
+    if (!advance()) {
       solved = true, drift = 0;  // a kink, or rounding: no step does better
+      history_.forget();
       break;
     }
+    if (!newton_) history_.remember((at_ - trial_) * (1 / unit_), (gradient_ - trial_gradient_).cwiseProduct(free_) * (1 / (unit_ * mass_unit_)));
+    if (!newton_ && step % 4 != 3) continue;
+    // Solving much beyond the error that the multipliers still have is wasted.
+    double change = 0;
+    for (const Row& row : rows_) change += square(row.load - row.shift * rho_ / row.freedom) * row.freedom;
+    drift = gradient_.cwiseProduct(mobility_).lpNorm<Eigen::Infinity>();
+    solved = gradient_.cwiseAbs2().dot(mobility_) <= square(kInnerShare) * change || drift <= 0.5 * precision * tolerance_;
   }
-  for (const Row& row : rows_) row.contact->load = row.load;
-  context_.report(residual);
-  if (kTrace) printf("  round rows %zu rho %.0f residual %.2e drift %.2e solved %d cost %.6f\n", rows_.size(), rho_, residual, drift, solved, (at_-anchor_).cwiseAbs2().dot(mass_));
 
-  const bool stuck = excess > 1 && residual > 0.8 * schedule.residual;
+  double residual = 0;
+  bool holds = true;
+  for (const Row& row : rows_) {
+    const double miss = std::abs(row.load - std::exchange(row.contact->load, row.load)) * row.freedom / rho_;
+    residual = std::max(residual, miss);
+    holds &= miss <= row.contact->term.target(context_);
+  }
+  context_.report(residual);
+
+  const bool stuck = !holds && residual > 0.8 * schedule.residual;
   schedule.stalls = stuck && rho_ >= kStallingRho * spread_ ? schedule.stalls + 1 : 0;
-  if (excess > 1 && (solved || stuck) && residual > kGain * schedule.residual) {
-    schedule.rho = std::min(rho_ * (stuck && solved ? 10 : kGrow), kLargestRho * spread_);
+  // A curved problem creeps past saddles for long, and a stiff penalty would stop it early. So ρ
+  // stays low while the objective still changes, and after that only the violation matters.
+  const bool convex = precision == kConvexPrecision;
+  const double change = std::abs(std::exchange(schedule.objective, value_) - value_);
+  const double settled = rows_.size() < 200 ? 1e-7 : 3e-5;
+  schedule.finishing |= !convex && (change <= settled * value_ || ++schedule.rounds > kOptimisingRounds);
+  if (!holds && (solved || stuck) && residual > 0.1 * schedule.residual) {
+    const bool far = residual > 1e5 * tolerance_;  // a tenth of a body
+    const double ceiling = far || convex || schedule.finishing || (stuck && newton_) ? kLargestRho : (newton_ ? kNewtonRho : kContactRho);
+    schedule.rho = std::max(rho_, std::min(rho_ * (newton_ ? 10 : 3), ceiling * spread_));
   }
   schedule.residual = residual;
-  return excess <= 1 && drift <= precision * tolerance_;
+  return holds && (drift <= precision * tolerance_ || schedule.finishing) && !budget_.exhausted();
 }
 
 double Lagrangian::relax(double rho) {
   if (rows_.empty()) return 0;
-  relaxing_ = true, rho_ = rho * spread_;
-  anchor_ = trial_ = at_;
-  value_ = objective();
-  find_gradient();
-  newton_step(kForcing);
+  relaxing_ = true;
+  anchor_ = at_;
+  begin(rho * spread_);
+  newton_direction();
+  advance();
   double sum = 0;
   bool holds = true;
   for (const Row& row : rows_) {

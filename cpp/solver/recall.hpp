@@ -5,7 +5,7 @@
 
 namespace ontonet {
 
-// `earlier` gives each object's index in the problem `before`, or kNone; obstacles are left out.
-WarmStart recall(const Problem& problem, const Problem& before, const Vector& x, const std::vector<Load>& loads, std::span<const int> earlier);
+// `earlier` gives, for each id, the object's id in the problem `before`, or kNone.
+WarmStart recall(const Problem& problem, const Problem& before, const Vector& answer, const std::vector<Load>& loads, std::span<const int> earlier);
 
 }  // namespace ontonet

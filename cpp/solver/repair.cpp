@@ -5,6 +5,7 @@
 #include <map>
 
 #include "constraints/audit.hpp"
+#include "constraints/order.hpp"
 #include "runtime/groups.hpp"
 #include "runtime/parallel.hpp"
 #include "solver/chain.hpp"
@@ -29,6 +30,7 @@ Finding describe(const Problem& problem, const Term& term, double amount) {
     const int id = problem.bodies[object].id;
     if (finding.objects.size() > 64 ? finding.objects.back() != id : !std::ranges::count(finding.objects, id)) finding.objects.push_back(id);
   });
+  if (std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule)) std::ranges::sort(finding.objects);
   return finding;
 }
 
@@ -143,10 +145,8 @@ class Clusters {
     parallel_for(problem_.size() > 200 && !callbacks ? context_ : serial, count, [&](int index) {
       if (context_.expired()) return void(status_[roots[index]] = Status::unknown);
       std::vector<int> objects(members[index].begin(), members[index].end());
-      std::vector<Term> own;
-      own.reserve(terms[index].size());
       for (int k : terms[index]) {
-        problem_.for_each_object(own.emplace_back(problem_.terms[k]), [&](int object) {
+        problem_.for_each_object(problem_.terms[k], [&](int object) {
           if (problem_.bodies[object].fixed) objects.push_back(object);
         });
       }
@@ -154,7 +154,7 @@ class Clusters {
       objects.erase(std::unique(objects.begin(), objects.end()), objects.end());
       // A room's hard spot may have all the work; in a large scene each has its share.
       const std::int64_t work = kSearchWork / square_of(1 + problem_.size() / (2 * kQuickObjects)) + kLeastSearchWork;
-      Solved solved = solve_whole(problem_.part(objects, own), work, nullptr, serial);
+      Solved solved = solve_whole(problem_.part(objects, problem_.terms, terms[index]), work, nullptr, serial);
       for (std::size_t k = 0; k < objects.size(); ++k) {
         if (problem_.bodies[objects[k]].fixed) continue;
         x_.segment(problem_.variable(objects[k], 0), problem_.stride) = solved.attempt.x.segment(k * problem_.stride, problem_.stride);
@@ -234,12 +234,12 @@ Outcome repair(const Problem& problem, const WarmStart* warm, const Context& con
   }
   const double cost = problem.cost_of_moves(attempt.x) + found.penalty;
   if (status == Status::feasible && cost == 0) status = Status::optimal;
-  return {status, cost, found.worst, std::move(attempt.x), std::move(conflict), std::move(attempt.loads)};
+  return {status, cost, found.worst, by_id(problem, std::move(attempt.x)), std::move(conflict), std::move(attempt.loads)};
 }
 
 std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x, const Context& context) {
   const int each = std::max(kPairsPerBox, kMostListedPairs / std::max(problem.size(), 1));
-  const Audit found = audit(State(problem, x), Scope::everything, context, each);
+  const Audit found = audit(State(problem, from_ids(problem, x)), Scope::everything, context, each);
   if (!found.complete) return std::nullopt;
   std::vector<Finding> findings;
   for (const Violation& broken : found.violations) findings.push_back(describe(problem, broken.term, broken.amount));

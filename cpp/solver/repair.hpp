@@ -18,7 +18,7 @@ struct Finding {
 struct Outcome {
   Status status = Status::unknown;
   double cost = 0, max_violation = 0;
-  Vector x;
+  Vector x;  // in the scene's order, like every x below
   std::vector<Finding> conflict;
   std::vector<Load> loads;
 };

@@ -1,0 +1,59 @@
+"""What the benchmarks share. Import it before NumPy: it holds every library to one thread."""
+
+import importlib.util
+import os
+import sys
+import time
+from pathlib import Path
+
+for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
+    os.environ[variable] = "1"
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("ONTONET_SHARED", ROOT.parent / "shared"))
+DATA = SHARED / "data"
+OUTPUT = ROOT / "bench" / "output"
+sys.path.append(str(ROOT / "tests"))  # the independent checker, and the generators
+
+
+def shared_module(name):
+    path = SHARED / f"{name}.py"
+    if not path.exists():
+        sys.exit(f"{path} is missing; set ONTONET_SHARED to the folder that holds it")
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def timed(work, seconds=0.2, most=25):
+    """The result of `work()`, and the least time of as many runs as fit in `seconds`."""
+    times = []
+    while not times or (sum(times) < seconds and len(times) < most):
+        began = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - began)
+    return result, min(times)
+
+
+def duration(seconds):
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def table(*header):
+    """Print a Markdown table's header, and return the function that prints a row."""
+
+    def row(*cells):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+    print()
+    row(*header)
+    print("|" + "---|" * len(header))
+    return row
+
+
+def verdict(met):
+    return "met" if met else "MISSED"

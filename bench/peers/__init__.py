@@ -1,0 +1,1 @@
+"""Other solvers, used as well as we know how."""
