@@ -57,3 +57,8 @@ def table(*header):
 
 def verdict(met):
     return "met" if met else "MISSED"
+
+
+def quick():
+    """With --quick, a benchmark only shows that it still runs."""
+    return "--quick" in sys.argv

@@ -2,8 +2,9 @@
 
 import dataclasses
 
-import numpy as np
 from common import shared_module
+
+import numpy as np
 
 import ontonet as on
 

@@ -44,12 +44,14 @@ class Layout:
     def clearance(self, i, j):
         """The largest gap along a face normal of a box; negative where they overlap."""
         gaps = []
-        for normal in [n for k in (i, j) if self.scene.sizes[k].any() or self.dim == 1 for n in self.axes(k)]:
+        for normal in [
+            n for k in (i, j) if self.scene.sizes[k].any() or self.dim == 1 for n in self.axes(k)
+        ]:
             (low, high), (other_low, other_high) = self.extent(i, normal), self.extent(j, normal)
             gaps.append(max(other_low - high, low - other_high))
         return max(gaps)
 
-    def distance(self, i, j):
+    def gap(self, i, j):
         """Between surfaces; negative where they overlap."""
         radii = self.radii[i] + self.radii[j]
         if not self.scene.sizes[[i, j]].any():
@@ -88,7 +90,9 @@ class Layout:
     def cost(self):
         """Of the moves and turns, from where the corners were and are."""
         before = Layout(self.scene)
-        moves = [((self.corners(i) - before.corners(i)) ** 2).sum(1).mean() for i in self.select(None)]
+        moves = [
+            ((self.corners(i) - before.corners(i)) ** 2).sum(1).mean() for i in self.select(None)
+        ]
         rest = ((self.states - before.states)[:, self.dim :] ** 2).sum(axis=1)
         return float(self.scene.weights @ (moves + rest))
 
@@ -123,9 +127,13 @@ class Layout:
             if rule.polygon is not None:
                 room, shape = shapely.Polygon(rule.polygon), self.shape(i)
                 if self.radii[i] or shape.area == 0:
-                    yield self.radii[i] + shape.distance(room.exterior) * (-1 if room.covers(shape) else 1)
+                    yield self.radii[i] + shape.distance(room.exterior) * (
+                        -1 if room.covers(shape) else 1
+                    )
                 else:
-                    outside = shapely.get_coordinates(shape.difference(room).segmentize(shape.length / 200))
+                    outside = shapely.get_coordinates(
+                        shape.difference(room).segmentize(shape.length / 200)
+                    )
                     yield shapely.distance(shapely.points(outside), room).max(initial=0)
 
     def keep_out(self, rule):
@@ -139,7 +147,10 @@ class Layout:
                 continue
             gaps = [np.maximum(lower - high, low - upper).max(), above]
             for normal in self.axes(i)[:2]:
-                along, (near, far) = shapely.get_coordinates(zone) @ normal[:2], self.extent(i, normal)
+                along, (near, far) = (
+                    shapely.get_coordinates(zone) @ normal[:2],
+                    self.extent(i, normal),
+                )
                 gaps.append(max(along.min() - far, near - along.max()))
             yield -max(gaps)
 
@@ -154,12 +165,16 @@ class Layout:
             if np.linalg.norm(self.x[i] - self.x[j]) > reach[i] + reach[j] or {i, j} in allowed:
                 continue
             flat = self.scene.sizes[[i, j]].any() and not self.radii[[i, j]].any()
-            yield rule.gap - (self.clearance(i, j) if flat else self.distance(i, j))
+            yield rule.gap - (self.clearance(i, j) if flat else self.gap(i, j))
 
     def against_wall(self, rule):
         room = next(other for other in self.scene.rules if other.word == "within")
         lower, upper = self._bounds(room)
-        ring = shapely.box(*lower[:2], *upper[:2]) if room.polygon is None else shapely.Polygon(room.polygon)
+        ring = (
+            shapely.box(*lower[:2], *upper[:2])
+            if room.polygon is None
+            else shapely.Polygon(room.polygon)
+        )
         ring = shapely.get_coordinates(shapely.geometry.polygon.orient(ring))
         named = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
         for i in self.select(rule.a):
@@ -170,8 +185,15 @@ class Layout:
                 normal = np.array([-along[1], along[0], 0])[: self.dim]
                 if rule.wall is not None and not np.allclose(normal[:2], named[rule.wall]):
                     continue
-                gap, at = self.extent(i, normal)[0] - start @ normal[:2], (self.x[i, :2] - start) @ along
-                turns = self.scene.sizes[i].any() and self.scene.turn[i] != 1 and not self.scene.locked[i].all()
+                gap, at = (
+                    self.extent(i, normal)[0] - start @ normal[:2],
+                    (self.x[i, :2] - start) @ along,
+                )
+                turns = (
+                    self.scene.sizes[i].any()
+                    and self.scene.turn[i] != 1
+                    and not self.scene.locked[i].all()
+                )
                 askew = np.linalg.norm(self.axes(i)[1] - normal) if rule.back and turns else 0
                 misses.append(max(-gap, gap - rule.gap, -at, at - length, askew))
             yield min(misses)
@@ -181,8 +203,12 @@ class Layout:
 
     def _block(self, rule):
         blocks = {"bound": range(16), "form": range(16, 48), "intent": range(48, 64)}
-        columns = blocks[rule.coordinates] if isinstance(rule.coordinates, str) else rule.coordinates
-        return self.states[self.select(rule.objects)][:, slice(None) if columns is None else columns]
+        columns = (
+            blocks[rule.coordinates] if isinstance(rule.coordinates, str) else rule.coordinates
+        )
+        return self.states[self.select(rule.objects)][
+            :, slice(None) if columns is None else columns
+        ]
 
     def exclusive(self, rule):
         block = self._block(rule)
@@ -217,7 +243,9 @@ class Layout:
         return max(_at(rule.gap, k) - beside, low - self.x[i] @ front, self.x[i] @ front - high)
 
     def _overhang(self, i, j, normals):
-        return max(self.extent(i, s * n)[1] - self.extent(j, s * n)[1] for n in normals for s in (1, -1))
+        return max(
+            self.extent(i, s * n)[1] - self.extent(j, s * n)[1] for n in normals for s in (1, -1)
+        )
 
     def _on(self, rule, i, j, k):
         normals = self.axes(j)[:2] if self.dim == 3 else np.eye(2)[:1]
@@ -226,20 +254,29 @@ class Layout:
     def _inside(self, rule, i, j, k):
         if self.scene.sizes[j].any():
             return self._overhang(i, j, self.axes(j))
-        return np.linalg.norm(self.corners(i) - self.x[j], axis=1).max() + self.radii[i] - self.radii[j]
+        return (
+            np.linalg.norm(self.corners(i) - self.x[j], axis=1).max()
+            + self.radii[i]
+            - self.radii[j]
+        )
 
     def _order(self, rule, i, j, k):
-        return _at(rule.gap, k) - (self.states[j] - self.states[i])[_at(rule.axis, k)]
+        return (
+            _at(rule.gap, k)
+            - (self.states[j] - self.states[i])[
+                "xyz".index(rule.axis) if isinstance(rule.axis, str) else _at(rule.axis, k)
+            ]
+        )
 
     def _distance(self, rule, i, j, k):
         length = np.linalg.norm(self.x[i] - self.x[j])
         return max(_at(rule.min, k) - length, length - _at(rule.max, k))
 
     def _near(self, rule, i, j, k):
-        return self.distance(i, j) - _at(rule.max, k)
+        return self.gap(i, j) - _at(rule.max, k)
 
     def _far(self, rule, i, j, k):
-        return _at(rule.min, k) - self.distance(i, j)
+        return _at(rule.min, k) - self.gap(i, j)
 
     def _facing(self, rule, i, j, k):
         line, front = (self.x[j] - self.x[i])[:2] @ [1, 1j], self.axes(i)[1, :2] @ [1, 1j]

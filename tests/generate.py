@@ -1,4 +1,4 @@
-"""Random scenes with a planted solution: the rules are read off a legal layout, which is then shaken."""
+"""Scenes with a planted solution: rules are read off a legal layout, which is then shaken."""
 
 import numpy as np
 import shapely
@@ -27,7 +27,10 @@ def furnished_room(seed, count=None, noise=0.35):
         body, new_rules, support = _propose(rng, outline, bodies)
         shape = _footprint(body)
         others = [other for k, other in enumerate(taken) if support is None or k != support + 1]
-        if room.buffer(1e-9).covers(shape) and not shapely.intersects(shape.buffer(-1e-9), others).any():
+        if (
+            room.buffer(1e-9).covers(shape)
+            and not shapely.intersects(shape.buffer(-1e-9), others).any()
+        ):
             bodies.append(body)
             taken.append(shape)
             rules += new_rules
@@ -49,23 +52,41 @@ def _footprint(body):
     position, size, radius, yaw, _ = body
     if radius:
         return shapely.Point(position[:2]).buffer(radius * 1.01)
-    corners = (size[:2] * [[1, 1], [-1, 1], [-1, -1], [1, -1]]) @ [0.5, 0.5j] * np.exp(1j * np.radians(yaw))
+    corners = (
+        (size[:2] * [[1, 1], [-1, 1], [-1, -1], [1, -1]])
+        @ [0.5, 0.5j]
+        * np.exp(1j * np.radians(yaw))
+    )
     return shapely.Polygon(np.c_[corners.real, corners.imag] + position[:2])
 
 
 def _propose(rng, outline, bodies):
     """A body, the rules that its placement obeys, and the body that it stands on."""
-    me, kind = len(bodies), rng.choice(["wall", "free", "ball", "facing", "side", "on"], p=[0.3, 0.15, 0.05, 0.2, 0.15, 0.15])
+    me, kind = (
+        len(bodies),
+        rng.choice(
+            ["wall", "free", "ball", "facing", "side", "on"], p=[0.3, 0.15, 0.05, 0.2, 0.15, 0.15]
+        ),
+    )
     size, turn = rng.uniform([0.4, 0.35, 0.4], [1.6, 0.9, 1.2]), "auto"
-    standing = [k for k, body in enumerate(bodies) if not body[2] and np.isclose(body[0][2], body[1][2] / 2)]
+    standing = [
+        k for k, body in enumerate(bodies) if not body[2] and np.isclose(body[0][2], body[1][2] / 2)
+    ]
     place, yaw, rules = rng.uniform(0, np.max(outline, axis=0)) @ [1, 1j], 0.0, []
     if kind == "ball":
         radius = rng.uniform(0.15, 0.4)
-        return (np.array([place.real, place.imag, radius]), np.zeros(3), radius, 0.0, turn), [], None
+        return (
+            (np.array([place.real, place.imag, radius]), np.zeros(3), radius, 0.0, turn),
+            [],
+            None,
+        )
     if kind == "wall":
         start, end = np.roll(outline, -rng.integers(len(outline)), axis=0)[:2] @ [1, 1j]
         along = (end - start) / abs(end - start)
-        place, yaw = start + rng.random() * (end - start) + along * 0.5j * size[1], np.degrees(np.angle(along))
+        place, yaw = (
+            start + rng.random() * (end - start) + along * 0.5j * size[1],
+            np.degrees(np.angle(along)),
+        )
         rules = [on.AgainstWall(me)]
     elif kind == "free" or not standing:
         turn = rng.choice(["auto", "quarter", "free"])
@@ -81,7 +102,9 @@ def _propose(rng, outline, bodies):
             return body, [on.On(me, target)], target
         size[:2] = rng.uniform(0.35, 0.6, 2)
         if kind == "side":
-            place = origin + right * rng.choice([-1, 1]) * ((extent[0] + size[0]) / 2 + rng.uniform(0.01, 0.2))
+            place = origin + right * rng.choice([-1, 1]) * (
+                (extent[0] + size[0]) / 2 + rng.uniform(0.01, 0.2)
+            )
             rules = [on.SideOf(me, target), on.Aligned(me, target), on.Near(me, target, 0.25)]
         else:
             away = np.exp(2j * np.pi * rng.random())
@@ -94,16 +117,22 @@ def _relation(rng, layout, words=("side", "side", "distance", "near", "far", "or
     """A rule on a random pair that the layout obeys."""
     while True:
         a, b = map(int, rng.choice(len(layout.x), 2, replace=False))
-        length, gap = np.linalg.norm(layout.x[a] - layout.x[b]), max(layout.distance(a, b), 0)
+        length, gap = np.linalg.norm(layout.x[a] - layout.x[b]), max(layout.gap(a, b), 0)
         unit, word = layout.scene.sizes.max() or 1, rng.choice(words)
         side = RULES[rng.choice(list(SIDES)[: 4 if layout.dim > 1 else 2])]
         rule = {
             "side": side(a, b, frame=str(rng.choice(["world", "target"]))),
-            "distance": on.Distance(a, b, length * rng.uniform(0.7, 1), length * rng.uniform(1, 1.3)),
+            "distance": on.Distance(
+                a, b, length * rng.uniform(0.7, 1), length * rng.uniform(1, 1.3)
+            ),
             "near": on.Near(a, b, gap + unit * rng.uniform(0.01, 0.2)),
             "far": on.Far(a, b, gap * rng.uniform(0.6, 0.98)),
-            "order": on.Order(a, b, int(rng.integers(min(layout.dim, 2))), unit * rng.uniform(0, 0.3)),
-            "any_of": on.AnyOf(side(a, b, unit * 0.1), on.Near(b, a, unit * 0.1), on.Order(a, b, 0, unit)),
+            "order": on.Order(
+                a, b, int(rng.integers(min(layout.dim, 2))), unit * rng.uniform(0, 0.3)
+            ),
+            "any_of": on.AnyOf(
+                side(a, b, unit * 0.1), on.Near(b, a, unit * 0.1), on.Order(a, b, 0, unit)
+            ),
             "inside": on.Inside(a, b),
         }[word]
         if layout.violation(rule) <= 0:
@@ -113,12 +142,18 @@ def _relation(rng, layout, words=("side", "side", "distance", "near", "far", "or
 def small_scene(seed, words=None):
     """Up to 7 bodies of any kind, in 1 to 3 dimensions, at any scale, with weights and locks."""
     rng = np.random.default_rng(seed)
-    count, dim, unit = int(rng.integers(2, 8)), int(rng.choice([1, 2, 2, 2, 3, 3])), 10.0 ** rng.integers(-3, 4)
+    count, dim, unit = (
+        int(rng.integers(2, 8)),
+        int(rng.choice([1, 2, 2, 2, 3, 3])),
+        10.0 ** rng.integers(-3, 4),
+    )
     straight = rng.random() < 0.5
     kind = rng.choice(3, count, p=[0.9, 0, 0.1] if straight else [0.55, 0.35, 0.1])
     sizes = unit * rng.uniform(0.3, 1.5, (count, dim)) * (kind == 0)[:, None]
     radii = unit * rng.uniform(0.15, 0.7, count) * (kind == 1)
-    yaw = np.where(rng.random(count) < 0.3, rng.uniform(-180, 180, count), 90 * rng.integers(4, size=count)) * (dim > 1)
+    yaw = np.where(
+        rng.random(count) < 0.3, rng.uniform(-180, 180, count), 90 * rng.integers(4, size=count)
+    ) * (dim > 1)
     gap = unit * 0.1 * (rng.random() < 0.3)
     position, spacing = np.zeros((count, dim)), on.NoOverlap(gap)
     for placed in range(2, count + 1):
@@ -131,14 +166,32 @@ def small_scene(seed, words=None):
         position[:placed] = layout.x
     boxes = np.array([layout._box(i) for i in range(count)])
     slack = unit * rng.choice([0, 0.05, 0.5])
-    words = words or (("side", "order") if straight else ("side", "distance", "near", "far", "order", "any_of"))
+    words = words or (
+        ("side", "order") if straight else ("side", "distance", "near", "far", "order", "any_of")
+    )
     rules = [on.Within(boxes[:, 0].min(0) - slack, boxes[:, 1].max(0) + slack), spacing]
-    rules += [_relation(rng, layout, (*words, "order")) for _ in range(rng.integers(4) * _can_order(layout))]
+    rules += [
+        _relation(rng, layout, (*words, "order"))
+        for _ in range(rng.integers(4) * _can_order(layout))
+    ]
     locked = rng.random((count, dim)) < rng.choice([0, 0.2])
     start = position + unit * rng.normal(0, rng.choice([0.1, 0.5, 2]), (count, dim)) * ~locked
-    turn = rng.choice(["auto", "quarter", "free"], count, p=[0.6, 0.3, 0.1]) if dim > 1 and rng.random() < 0.25 else None
+    turn = (
+        rng.choice(["auto", "quarter", "free"], count, p=[0.6, 0.3, 0.1])
+        if dim > 1 and rng.random() < 0.25
+        else None
+    )
     weights = 10 ** rng.uniform(-2, 2, count) if rng.random() < 0.3 else None
-    scene = on.Scene(start, sizes=sizes, radii=radii, yaw=yaw, weights=weights, locked=locked, turn=turn, rules=rules)
+    scene = on.Scene(
+        start,
+        sizes=sizes,
+        radii=radii,
+        yaw=yaw,
+        weights=weights,
+        locked=locked,
+        turn=turn,
+        rules=rules,
+    )
     return scene, position, unit
 
 

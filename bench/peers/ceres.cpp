@@ -1,4 +1,5 @@
-// Ceres as a peer: sparse Levenberg-Marquardt inside an augmented Lagrangian, with analytic Jacobians.
+// Ceres as a peer: sparse Levenberg-Marquardt inside an augmented Lagrangian, with analytic
+// Jacobians.
 #include <ceres/ceres.h>
 
 #include <algorithm>
@@ -40,7 +41,8 @@ struct Penalty : ceres::CostFunction {
     const double active = miss != 0 || row.lower == row.upper ? root : 0;
     residual[0] = root * miss;
     for (int side = 0; jacobians && side < (row.b < 0 ? 1 : 2); ++side) {
-      for (int k = 0; jacobians[side] && k < dim; ++k) jacobians[side][k] = (side ? -active : active) * slope[k];
+      for (int k = 0; jacobians[side] && k < dim; ++k)
+        jacobians[side][k] = (side ? -active : active) * slope[k];
     }
     return true;
   }
@@ -56,7 +58,8 @@ struct Anchor : ceres::CostFunction {
   }
   bool Evaluate(const double* const* x, double* residual, double** jacobians) const override {
     for (int k = 0; k < dim; ++k) residual[k] = x[0][k] - start[k];
-    for (int k = 0; jacobians && jacobians[0] && k < dim * dim; ++k) jacobians[0][k] = k % (dim + 1) == 0;
+    for (int k = 0; jacobians && jacobians[0] && k < dim * dim; ++k)
+      jacobians[0][k] = k % (dim + 1) == 0;
     return true;
   }
   const double* start;
@@ -80,8 +83,10 @@ extern "C" double solve(int count, int dim, const double* start, double* x, cons
     problem.AddResidualBlock(new Penalty(*row, dim, *rho), nullptr, blocks);
   }
   ceres::Solver::Options options;
-  options.linear_solver_type = count <= 30 ? ceres::DENSE_NORMAL_CHOLESKY : ceres::SPARSE_NORMAL_CHOLESKY;
-  options.sparse_linear_algebra_library_type = count * dim < 20000 && dim < 3 ? ceres::EIGEN_SPARSE : ceres::SUITE_SPARSE;
+  options.linear_solver_type =
+      count <= 30 ? ceres::DENSE_NORMAL_CHOLESKY : ceres::SPARSE_NORMAL_CHOLESKY;
+  options.sparse_linear_algebra_library_type =
+      count * dim < 20000 && dim < 3 ? ceres::EIGEN_SPARSE : ceres::SUITE_SPARSE;
   options.logging_type = ceres::SILENT;
   options.max_num_iterations = anchored ? 15 : 100;
   options.function_tolerance = anchored ? 1e-5 : 1e-10;
@@ -89,14 +94,17 @@ extern "C" double solve(int count, int dim, const double* start, double* x, cons
   options.max_solver_time_in_seconds = seconds;
 
   const auto began = std::chrono::steady_clock::now();
-  auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(); };
+  auto elapsed = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  };
   double before = INFINITY;
   for (int round = 0; round < (anchored ? 60 : 1) && elapsed() < seconds; ++round) {
     ceres::Solver::Summary summary;
     ceres::Solve(options, &problem, &summary);
     double worst = 0, slope[3];
     for (Row* row = rows; row < rows + row_count; ++row) {
-      const double f = measure(*row, x + row->a * dim, row->b < 0 ? nullptr : x + row->b * dim, dim, slope);
+      const double f =
+          measure(*row, x + row->a * dim, row->b < 0 ? nullptr : x + row->b * dim, dim, slope);
       const double y = f - row->load / *rho;
       worst = std::max({worst, row->lower - f, f - row->upper});
       row->load = *rho * (std::clamp(y, row->lower, row->upper) - y);

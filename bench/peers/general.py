@@ -11,10 +11,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from common import OUTPUT
+
 import numpy as np
 import scipy.optimize
 import scipy.sparse
-from common import OUTPUT
 from families import clearance, near_pairs
 
 TOLERANCE = 1e-6
@@ -48,7 +49,7 @@ class Rows:
         self.extend(instance.x0, MARGIN if instance.half is None else 0)
 
     def extend(self, x, margin):
-        """Add the near pairs that are new, a box on its shallowest side. Returns where they went."""
+        """Add the near pairs that are new, a box on its shallowest side. Returns how many."""
         instance = self.instance
         pairs = near_pairs(instance, x, margin)
         key = np.array([self.count, 1])
@@ -68,7 +69,11 @@ class Rows:
         self.equal = np.zeros(len(self.gap) + len(self.length), bool)
         self.equal[: len(instance.lin_eq)] = instance.lin_eq
         self.equal[len(self.gap) :][: len(instance.dist_len)] = True
-        entries = np.tile([-1.0, 1], len(self.gap)), self.linear.ravel(), 2 * np.arange(len(self.gap) + 1)
+        entries = (
+            np.tile([-1.0, 1], len(self.gap)),
+            self.linear.ravel(),
+            2 * np.arange(len(self.gap) + 1),
+        )
         self.matrix = scipy.sparse.csr_array(entries, shape=(len(self.gap), instance.x0.size))
         return len(pairs)
 
@@ -87,7 +92,9 @@ def slsqp(instance, limit):
     bounds = scipy.optimize.Bounds(instance.lo.ravel(), instance.hi.ravel())
     x = start
     while True:
-        constraints = [_slsqp_rows(rows, equal) for equal in (True, False) if (rows.equal == equal).any()]
+        constraints = [
+            _slsqp_rows(rows, equal) for equal in (True, False) if (rows.equal == equal).any()
+        ]
         with watch.running():
             x = scipy.optimize.minimize(
                 lambda x: (0.5 * (x - start) @ (x - start), x - start),
@@ -134,7 +141,9 @@ def lbfgsb(instance, limit):
         lagrangian = _Lagrangian(rows, loads, rho)
         with watch.running():
             options = {"gtol": min(max(before, 1e-5), 1e-2), "ftol": 0, "maxiter": 300, "maxcor": 5}
-            x = scipy.optimize.minimize(lagrangian, x, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+            x = scipy.optimize.minimize(
+                lagrangian, x, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            ).x
             lagrangian(x)
         loads = lagrangian.next_loads
         worst = np.where(rows.equal, np.abs(lagrangian.slack), -lagrangian.slack).max(initial=0)
@@ -153,7 +162,11 @@ def lbfgsb(instance, limit):
 class _Lagrangian:
     def __init__(self, rows, loads, rho):
         self.rows, self.loads, self.rho = rows, loads, rho
-        entries = np.tile([1.0, -1], len(rows.edges)), rows.edges.ravel(), 2 * np.arange(len(rows.edges) + 1)
+        entries = (
+            np.tile([1.0, -1], len(rows.edges)),
+            rows.edges.ravel(),
+            2 * np.arange(len(rows.edges) + 1),
+        )
         self.incidence = scipy.sparse.csr_array(entries, shape=(len(rows.edges), rows.count))
         self.transposes = rows.matrix.T.tocsr(), self.incidence.T.tocsr()
         self.floor = np.where(rows.equal, -np.inf, 0)
@@ -166,7 +179,9 @@ class _Lagrangian:
         loads = self.next_loads = np.maximum(self.loads - self.rho * self.slack, self.floor)
         move = x - rows.instance.x0.ravel()
         gradient = move - self.transposes[0] @ loads[: len(rows.gap)]
-        gradient -= (self.transposes[1] @ (offset * (loads[len(rows.gap) :] / length)[:, None])).ravel()
+        gradient -= (
+            self.transposes[1] @ (offset * (loads[len(rows.gap) :] / length)[:, None])
+        ).ravel()
         return 0.5 * (move @ move + loads @ loads / self.rho), gradient
 
 
@@ -182,7 +197,9 @@ def osqp(instance, limit):
         slack = rows.gap - rows.matrix @ instance.x0.ravel()
         matrix = scipy.sparse.csc_matrix(scipy.sparse.vstack([identity[bounded], rows.matrix]))
         lower = np.concatenate([(instance.lo - instance.x0).ravel()[bounded], slack])
-        upper = np.concatenate([(instance.hi - instance.x0).ravel()[bounded], np.where(rows.equal, slack, np.inf)])
+        upper = np.concatenate(
+            [(instance.hi - instance.x0).ravel()[bounded], np.where(rows.equal, slack, np.inf)]
+        )
         solver = osqp.OSQP()
         solver.setup(
             identity, np.zeros(size), matrix, lower, upper, eps_abs=TOLERANCE, eps_rel=0,
@@ -207,17 +224,31 @@ def ipopt(instance, limit):
     x = instance.x0
     while True:
         z = casadi.SX.sym("x", instance.x0.size)
-        parts = [casadi.DM(scipy.sparse.csc_matrix(rows.matrix)) @ z - casadi.DM(rows.gap)] if len(rows.gap) else []
+        parts = (
+            [casadi.DM(scipy.sparse.csc_matrix(rows.matrix)) @ z - casadi.DM(rows.gap)]
+            if len(rows.gap)
+            else []
+        )
         if len(rows.edges):
             points = casadi.reshape(z, rows.dim, rows.count)
             offset = points[:, rows.edges[:, 0].tolist()] - points[:, rows.edges[:, 1].tolist()]
             parts.append(casadi.sqrt(casadi.sum1(offset**2)).T - casadi.DM(rows.length))
         settings = {"print_level": 0, "sb": "yes", "tol": 1e-5, "constr_viol_tol": TOLERANCE / 2,
                     "mu_init": 1e-3, "max_wall_time": watch.left}  # fmt: skip
-        model = {"x": z, "f": casadi.sumsqr(z - casadi.DM(instance.x0.ravel())) / 2, "g": casadi.vertcat(*parts)}
+        model = {
+            "x": z,
+            "f": casadi.sumsqr(z - casadi.DM(instance.x0.ravel())) / 2,
+            "g": casadi.vertcat(*parts),
+        }
         solver = casadi.nlpsol("peer", "ipopt", model, {"ipopt": settings, "print_time": False})
         with watch.running():
-            found = solver(x0=x.ravel(), lbx=instance.lo.ravel(), ubx=instance.hi.ravel(), lbg=0, ubg=np.where(rows.equal, 0, np.inf))
+            found = solver(
+                x0=x.ravel(),
+                lbx=instance.lo.ravel(),
+                ubx=instance.hi.ravel(),
+                lbg=0,
+                ubg=np.where(rows.equal, 0, np.inf),
+            )
         x = np.reshape(found["x"], instance.x0.shape)
         if watch.spent > limit or not solver.stats()["success"] or not rows.missed(x):
             return x, watch.spent
@@ -235,7 +266,10 @@ def _ceres_library():
     return solve
 
 
-_ROW = np.dtype([(name, "f8") for name in ("lower", "upper", "load")] + [(name, "i4") for name in ("a", "b", "axis", "unused")])
+_ROW = np.dtype(
+    [(name, "f8") for name in ("lower", "upper", "load")]
+    + [(name, "i4") for name in ("a", "b", "axis", "unused")]
+)
 
 
 def ceres(instance, limit, anchored=True):
@@ -250,8 +284,12 @@ def ceres(instance, limit, anchored=True):
         table["lower"] = np.concatenate([instance.lo.ravel()[bounded], rows.gap, rows.length])
         table["upper"] = np.concatenate([instance.hi.ravel()[bounded], upper])
         table["a"] = np.concatenate([bounded // dim, rows.linear[:, 1] // dim, rows.edges[:, 0]])
-        table["b"] = np.concatenate([-np.ones_like(bounded), rows.linear[:, 0] // dim, rows.edges[:, 1]])
-        table["axis"] = np.concatenate([bounded % dim, rows.linear[:, 0] % dim, -np.ones(len(rows.edges))])
+        table["b"] = np.concatenate(
+            [-np.ones_like(bounded), rows.linear[:, 0] // dim, rows.edges[:, 1]]
+        )
+        table["axis"] = np.concatenate(
+            [bounded % dim, rows.linear[:, 0] % dim, -np.ones(len(rows.edges))]
+        )
         keys = table[["a", "b", "axis", "lower"]].tolist()
         table["load"] = [loads.get(key, 0) for key in keys]
         spent += solve(
@@ -276,7 +314,10 @@ def peers_for(instance):
     if len(instance.dist_ij):
         chosen["Ceres, no anchor"] = ceres_least_squares
     chosen |= {"L-BFGS-B": lbfgsb, "Ceres": ceres}
-    if count <= 5000:
+    if (
+        count <= 5000
+        and len(instance.dist_ij) < instance.x0.size - 2 * (instance.lo == instance.hi).all(1).sum()
+    ):  # else it refuses
         chosen["IPOPT"] = ipopt
     if count <= 50:
         chosen["SLSQP"] = slsqp

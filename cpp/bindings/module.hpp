@@ -19,7 +19,8 @@ inline Control::Poll python_poll(py::handle progress) {
   return [progress](const Control& control) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(control.done.load(), control.seconds(), control.violation.load());
+    if (!progress.is_none())
+      progress(control.done.load(), control.seconds(), control.violation.load());
   };
 }
 

@@ -1,6 +1,7 @@
 #include "solver/repair.hpp"
 
 #include "bindings/module.hpp"
+#include "constraints/evaluate.hpp"
 #include "constraints/order.hpp"
 #include "runtime/parallel.hpp"
 #include "solver/recall.hpp"
@@ -10,17 +11,20 @@ namespace {
 
 py::list to_list(const std::vector<Finding>& findings) {
   py::list list;
-  for (const auto& [rule, objects, amount, soft] : findings) list.append(py::make_tuple(rule, objects, amount, soft));
+  for (const auto& [rule, objects, amount, soft] : findings)
+    list.append(py::make_tuple(rule, objects, amount, soft));
   return list;
 }
 
-// (status, cost, max_violation, x, conflict, loads), where the loads are opaque.
+// (status, cost, max_violation, x, conflict, memory), where the memory is opaque.
 py::tuple to_tuple(Outcome&& outcome) {
   auto kept = std::make_unique<Outcome>(std::move(outcome));
-  const py::capsule owner(kept.get(), "ontonet.outcome", +[](void* done) { delete static_cast<Outcome*>(done); });
+  const py::capsule owner(
+      kept.get(), "ontonet.outcome", +[](void* done) { delete static_cast<Outcome*>(done); });
   const Outcome& held = *kept.release();
   py::array_t<double> x(held.x.size(), held.x.data(), owner);
-  return py::make_tuple(static_cast<int>(held.status), held.cost, held.max_violation, x, to_list(held.conflict), owner);
+  return py::make_tuple(static_cast<int>(held.status), held.cost, held.max_violation, x,
+                        to_list(held.conflict), owner);
 }
 
 }  // namespace
@@ -28,13 +32,19 @@ py::tuple to_tuple(Outcome&& outcome) {
 void bind_repair(py::module_& module) {
   py::class_<WarmStart>(module, "WarmStart");
 
-  module.def("recall", [](const Problem& problem, const Problem& before, const Vector& x, py::handle memory, const Eigen::VectorXi& earlier) {
-    static const std::vector<Load> none;
-    const auto* loads = memory.is_none() ? &none : &py::reinterpret_borrow<py::capsule>(memory).get_pointer<Outcome>()->loads;
-    return recall(problem, before, x, *loads, {earlier.data(), static_cast<std::size_t>(earlier.size())});
+  module.def("recall", [](const Problem& problem, const Problem& before, const Vector& x,
+                          py::handle memory, const Eigen::VectorXi& earlier) {
+    static const Memory none;
+    const Memory* kept =
+        memory.is_none()
+            ? &none
+            : &py::reinterpret_borrow<py::capsule>(memory).get_pointer<Outcome>()->memory;
+    return recall(problem, before, x, *kept,
+                  {earlier.data(), static_cast<std::size_t>(earlier.size())});
   });
 
-  module.def("repair", [](const Problem& problem, double tolerance, double time_limit, int threads, py::handle warm, py::handle progress) {
+  module.def("repair", [](const Problem& problem, double tolerance, double time_limit, int threads,
+                          py::handle warm, py::handle progress) {
     const WarmStart* start = warm.is_none() ? nullptr : warm.cast<const WarmStart*>();
     Control control(python_poll(progress));
     Outcome outcome;
@@ -45,14 +55,16 @@ void bind_repair(py::module_& module) {
     return to_tuple(std::move(outcome));
   });
 
-  module.def("repair_many", [](const std::vector<const Problem*>& problems, double tolerance, double time_limit, int threads, py::handle progress) {
+  module.def("repair_many", [](const std::vector<const Problem*>& problems, double tolerance,
+                               double time_limit, int threads, py::handle progress) {
     const int count = static_cast<int>(problems.size());
     Control control(python_poll(progress));
     std::vector<Outcome> outcomes(count);
     {
       const py::gil_scoped_release released;
       parallel_for({control, threads}, count, [&](int index) {
-        outcomes[index] = repair(*problems[index], nullptr, {control, std::max(1, threads / count), tolerance, time_limit});
+        outcomes[index] = repair(*problems[index], nullptr,
+                                 {control, std::max(1, threads / count), tolerance, time_limit});
         ++control.done;
         control.interrupted();
       });
@@ -62,16 +74,22 @@ void bind_repair(py::module_& module) {
     return results;
   });
 
-  module.def("check", [](const Problem& problem, const std::optional<Vector>& x, double tolerance, int threads) -> py::object {
-    if (x && x->size() != problem.start.size()) throw py::value_error("the state has the wrong size");
-    Control control(python_poll(py::none()));
-    std::optional<std::vector<Finding>> findings;
-    {
-      const py::gil_scoped_release released;
-      findings = check(problem, x ? *x : by_id(problem, problem.start), {control, threads, tolerance});
-    }
-    return findings ? py::object(to_list(*findings)) : py::none();
-  });
+  module.def("check",
+             [](const Problem& problem, const std::optional<Vector>& x, double tolerance,
+                int threads) -> py::object {
+               if (x && x->size() != problem.start.size())
+                 throw py::value_error("the state has the wrong size");
+               Control control(python_poll(py::none()));
+               std::optional<std::vector<Finding>> findings;
+               {
+                 const py::gil_scoped_release released;
+                 findings = check(problem, x ? *x : by_id(problem, problem.start),
+                                  {control, threads, tolerance});
+               }
+               return findings ? py::object(to_list(*findings)) : py::none();
+             });
+
+  module.def("linearise", &linearise);
 
   module.def("turns", [](const Problem& problem, const Vector& x) {
     if (x.size() != problem.start.size()) throw py::value_error("the state has the wrong size");

@@ -4,7 +4,11 @@
 
 namespace ontonet {
 
-Audit audit(const State& state, Scope scope, const Context& context, int pairs_per_box) {
+namespace {
+
+// `find(overlaps)` returns the pairs for which overlaps(a, b) holds.
+template <class Find>
+Audit audit_with(const State& state, Scope scope, const Context& context, Find&& find) {
   const Problem& problem = state.problem;
   Audit result;
   std::atomic<double> worst = 0;
@@ -41,7 +45,7 @@ Audit audit(const State& state, Scope scope, const Context& context, int pairs_p
       note_worst(most);
       return any;
     };
-    const Neighbours near = find_neighbours(state.bounds(0, context), overlaps, context, pairs_per_box);
+    const Neighbours near = find(overlaps);
     result.complete = near.complete;
     result.violations.reserve(result.violations.size() + near.pairs.size());
     for (auto [a, b] : near.pairs) {
@@ -63,6 +67,35 @@ Audit audit(const State& state, Scope scope, const Context& context, int pairs_p
     return found.amount <= found.term.allowed(context);
   });
   return result;
+}
+
+}  // namespace
+
+Audit audit(const State& state, Scope scope, const Context& context, int pairs_per_box) {
+  return audit_with(state, scope, context, [&](auto& overlaps) {
+    return find_neighbours(state.bounds(0, context), overlaps, context, pairs_per_box);
+  });
+}
+
+Audit audit(const State& state, NearPairs& near, const Context& context) {
+  const Problem& problem = state.problem;
+  const std::vector<Bounds> boxes = state.bounds(0, context);
+  // The list leaves out pairs that cannot move.
+  const bool usable = std::ranges::count(problem.bodies, true, &Body::fixed) < 2;
+  if (usable)
+    near.update(
+        boxes, [&](int a, int b) { return problem.is_spaced(a, b); },
+        [](int, int) { return false; }, context);
+  if (!usable || near.overflowed()) return audit(state, Scope::everything, context);
+  return audit_with(state, Scope::everything, context, [&](auto& overlaps) {
+    return Neighbours{parallel_collect<std::pair<int, int>>(
+        context, static_cast<int>(near.pairs().size()), 32768,
+        [&](int begin, int end, auto& found) {
+          for (auto [a, b] : std::span(near.pairs()).subspan(begin, end - begin)) {
+            if (boxes[a].meets(boxes[b]) && overlaps(a, b)) found.emplace_back(a, b);
+          }
+        })};
+  });
 }
 
 double total_cost(const Problem& problem, const Vector& x, const Context& context) {

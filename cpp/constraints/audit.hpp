@@ -2,6 +2,7 @@
 #pragma once
 
 #include "constraints/evaluate.hpp"
+#include "geometry/near_pairs.hpp"
 
 namespace ontonet {
 
@@ -24,6 +25,9 @@ enum class Scope { everything, movable };
 
 Audit audit(const State& state, Scope scope, const Context& context,
             int pairs_per_box = kPairsPerBox);
+
+// The same, of everything, with the pairs from a list that it brings up to date.
+Audit audit(const State& state, NearPairs& near, const Context& context);
 
 // The moves' cost plus the soft terms' penalty.
 double total_cost(const Problem& problem, const Vector& x, const Context& context);

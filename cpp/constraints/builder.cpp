@@ -32,8 +32,8 @@ Builder::Builder(const Objects& objects) : state_spacing_(objects.state_spacing)
   require(objects.space >= 1 && objects.space <= dim && objects.sizes.cols() == extents &&
               objects.mobility.cols() == dim && count * (dim + 1) < kFirstLabel,
           "the objects' arrays have the wrong widths");
-  for (auto rows : {objects.mobility.rows(), objects.sizes.rows(), objects.radii.size(), objects.yaw.size(),
-                    objects.turn_mobility.size(), objects.classes.size()}) {
+  for (auto rows : {objects.mobility.rows(), objects.sizes.rows(), objects.radii.size(),
+                    objects.yaw.size(), objects.turn_mobility.size(), objects.classes.size()}) {
     require(rows == count, "the objects' arrays differ in length");
   }
   Problem& p = problem_;
@@ -41,11 +41,13 @@ Builder::Builder(const Objects& objects) : state_spacing_(objects.state_spacing)
   p.dim = static_cast<int>(dim), p.space = objects.space;
   p.stride = p.dim + (objects.turn_mobility.array() > 0).any();
   p.start.setZero(count * p.stride), p.mobility.setZero(count * p.stride);
-  Eigen::Map<Table> start(p.start.data(), count, p.stride), mobility(p.mobility.data(), count, p.stride);
+  Eigen::Map<Table> start(p.start.data(), count, p.stride),
+      mobility(p.mobility.data(), count, p.stride);
   start.leftCols(dim) = objects.positions;
   mobility.leftCols(dim) = objects.mobility;
   if (p.turning()) mobility.col(dim) = objects.turn_mobility;
-  shared_->rounding = 16 * std::numeric_limits<double>::epsilon() * p.start.lpNorm<Eigen::Infinity>();
+  shared_->rounding =
+      16 * std::numeric_limits<double>::epsilon() * p.start.lpNorm<Eigen::Infinity>();
 
   p.bodies.reserve(count);
   for (int i = 0; i < count; ++i) {
@@ -79,8 +81,14 @@ Term Builder::begin_term(Kind kind, int a, int b, double lower, double upper) {
   require(a >= 0 && a < problem_.size() && b >= kNone && b < problem_.size(), "no such object");
   if (!open_.empty()) ++open_.back().calls;
   const double size = std::min(problem_.bodies[a].size, problem_.bodies[b == kNone ? a : b].size);
-  return {.lower = lower, .upper = upper, .softness = softness_, .a = a, .b = b, .rule = rule_,
-          .tolerance = problem_.tolerance(size), .kind = kind};
+  return {.lower = lower,
+          .upper = upper,
+          .softness = softness_,
+          .a = a,
+          .b = b,
+          .rule = rule_,
+          .tolerance = problem_.tolerance(size),
+          .kind = kind};
 }
 
 void Builder::add(const Term& term) {
@@ -128,8 +136,10 @@ void Builder::plane(int a, int b, double nx, double ny, double lower, double upp
   // Folds a reach that cannot change into the bounds, and returns what is left to count.
   auto fold = [&](int object, int factor, bool own_frame) -> std::int8_t {
     const Body& body = problem_.bodies[object];
-    if (body.box && !own_frame && (body.turns || term.in_frame)) return static_cast<std::int8_t>(factor);
-    const double length = body.radius + reach(body.half, own_frame ? Vec2::UnitX() : body.right, normal).length;
+    if (body.box && !own_frame && (body.turns || term.in_frame))
+      return static_cast<std::int8_t>(factor);
+    const double length =
+        body.radius + reach(body.half, own_frame ? Vec2::UnitX() : body.right, normal).length;
     term.lower -= factor * length, term.upper += factor * length;
     return 0;
   };
@@ -195,7 +205,8 @@ void Builder::gap(int a, int b, double lower, double upper) {
 
 void Builder::apart(int a, int b, double gap) {
   require(b != kNone, "no such object");
-  problem_.keep_apart(begin_term(Kind::apart, a, b, gap, kInfinity), [&](const Term& term) { add(term); });
+  problem_.keep_apart(begin_term(Kind::apart, a, b, gap, kInfinity),
+                      [&](const Term& term) { add(term); });
 }
 
 void Builder::in_ball(int a, int b) {
@@ -222,19 +233,23 @@ void Builder::bearing(int a, int b, double leeway) {
 void Builder::linear(const Indices& starts, const Indices& columns, const Vector& values,
                      const Vector& lower, const Vector& upper) {
   const int dim = problem_.dim;
-  require(starts.size() == lower.size() + 1 && lower.size() == upper.size() && columns.size() == values.size(),
+  require(starts.size() == lower.size() + 1 && lower.size() == upper.size() &&
+              columns.size() == values.size(),
           "the matrix's arrays differ in length");
-  require(columns.size() == 0 || (columns.minCoeff() >= 0 && columns.maxCoeff() / dim < problem_.size()),
+  require(columns.size() == 0 ||
+              (columns.minCoeff() >= 0 && columns.maxCoeff() / dim < problem_.size()),
           "no such column");
   for (int row = 0; row < lower.size(); ++row) {
     const int first = starts[row], count = starts[row + 1] - first;
     require(first >= 0 && count > 0 && first + count <= columns.size(), "a row is empty");
     const int* column = &columns[first];
     const auto coefficients = values.segment(first, count);
-    if (count <= 2 && coefficients.cwiseAbs().isOnes(0) && (count == 1 ? coefficients[0] > 0 : coefficients.sum() == 0)) {
+    if (count <= 2 && coefficients.cwiseAbs().isOnes(0) &&
+        (count == 1 ? coefficients[0] > 0 : coefficients.sum() == 0)) {
       const int plus = coefficients[0] > 0 ? column[0] : column[1];
       const int minus = count == 1 ? kNone : column[0] + column[1] - plus;
-      difference(plus / dim, plus % dim, minus < 0 ? kNone : minus / dim, std::max(minus, 0) % dim, lower[row], upper[row]);
+      difference(plus / dim, plus % dim, minus < 0 ? kNone : minus / dim, std::max(minus, 0) % dim,
+                 lower[row], upper[row]);
       continue;
     }
     Term term = begin_term(Kind::linear, column[0] / dim, kNone, lower[row], upper[row]);
@@ -250,11 +265,13 @@ void Builder::linear(const Indices& starts, const Indices& columns, const Vector
   }
 }
 
-void Builder::custom(const Indices& objects, Callback callback, const Vector& lower, const Vector& upper) {
+void Builder::custom(const Indices& objects, Callback callback, const Vector& lower,
+                     const Vector& upper) {
   require(callback.rows > 0 && objects.size() > 0 && objects.size() % callback.rows == 0 &&
               lower.size() == callback.rows && upper.size() == callback.rows,
           "the function's arrays differ in length");
-  require(objects.minCoeff() >= 0 && (objects.maxCoeff() + 1) * std::int64_t{problem_.stride} <= problem_.start.size(),
+  require(objects.minCoeff() >= 0 &&
+              (objects.maxCoeff() + 1) * std::int64_t{problem_.stride} <= problem_.start.size(),
           "no such object");
   const int width = static_cast<int>(objects.size()) / callback.rows, dim = problem_.dim;
   callback.inputs.resize(objects.size() * dim);
@@ -307,7 +324,8 @@ void Builder::end_choices() {
       continue;  // an empty option always holds
     }
     Term term = begin_term(Kind::choice, options[0][0].a, kNone, -kInfinity, kInfinity);
-    term.first = static_cast<int>(problem_.options.size()), term.second = static_cast<int>(options.size());
+    term.first = static_cast<int>(problem_.options.size()),
+    term.second = static_cast<int>(options.size());
     for (auto& option : options) {
       for (const Term& part : option) term.tolerance = std::min(term.tolerance, part.tolerance);
       problem_.options.push_back(std::move(option));
@@ -339,6 +357,8 @@ Problem Builder::finish() {
     spacing.allowed.insert(spacing.allowed.end(), exempt_.begin(), exempt_.end());
     std::ranges::sort(spacing.allowed);
   }
+  // Between turned boxes a gap is measured along face normals, which reaches further at corners.
+  if (!std::ranges::all_of(p.bodies, &Body::upright)) shared_->widest_gap *= std::numbers::sqrt2;
   p.classify();
   p = in_local_order(std::move(p));
   p.find_chain();

@@ -31,7 +31,8 @@ class Builder {
 
   // With d = n·(x_a − x_b) and r = reach_a·h_a + reach_b·h_b: lower ≤ d + r and d − r ≤ upper.
   // b may be kNone. `span` takes a coordinate axis for n, `plane` a direction in plan.
-  void span(int a, int b, int axis, double lower, double upper, int reach_a, int reach_b, bool in_frame);
+  void span(int a, int b, int axis, double lower, double upper, int reach_a, int reach_b,
+            bool in_frame);
   void plane(int a, int b, double nx, double ny, double lower, double upper, int reach_a,
              int reach_b, bool in_frame);
 
@@ -43,7 +44,8 @@ class Builder {
   void heading(int a, int b, double degrees, double leeway);
   void bearing(int a, int b, double leeway);
   // Rows of a compressed sparse matrix over the N·dim coordinates.
-  void linear(const Indices& starts, const Indices& columns, const Vector& values, const Vector& lower, const Vector& upper);
+  void linear(const Indices& starts, const Indices& columns, const Vector& values,
+              const Vector& lower, const Vector& upper);
   // `objects` holds the callback's rows of objects, one row after another.
   void custom(const Indices& objects, Callback callback, const Vector& lower, const Vector& upper);
 

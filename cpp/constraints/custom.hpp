@@ -14,7 +14,8 @@ inline void call_customs(State& state) {
     std::vector<const Term*> rows;
     auto collect = [&](const std::vector<Term>& terms) {
       for (const Term& term : terms) {
-        if (term.kind == Kind::custom && term.nx == static_cast<double>(index)) rows.push_back(&term);
+        if (term.kind == Kind::custom && term.nx == static_cast<double>(index))
+          rows.push_back(&term);
       }
     };
     collect(problem.terms);

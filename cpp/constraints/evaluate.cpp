@@ -1,5 +1,7 @@
 #include "constraints/evaluate.hpp"
 
+#include <stdexcept>
+
 namespace ontonet {
 
 Slope body_slope(const Term& term, const State& state) {
@@ -43,6 +45,26 @@ double squared_violation(std::span<const Term> terms, const State& state) {
   double sum = 0;
   for (const Term& term : terms) sum += squared_violation(term, state);
   return sum;
+}
+
+std::pair<Vector, Eigen::MatrixXd> linearise(const Problem& problem, const Vector& x) {
+  if (x.size() != problem.start.size()) throw std::invalid_argument("the state has the wrong size");
+  std::vector<Term> terms = problem.terms;
+  for (const auto& option : problem.options)
+    terms.insert(terms.end(), option.begin(), option.end());
+  std::erase_if(terms, [](const Term& term) { return term.kind == Kind::choice; });
+  for (int a = 0; a < problem.size(); ++a) {
+    for (int b = a + 1; b < problem.size(); ++b)
+      problem.for_each_pair_term(a, b, [&](const Term& term) { terms.push_back(term); });
+  }
+  const State state(problem, x);
+  Vector values(terms.size());
+  Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(values.size(), x.size());
+  for (int row = 0; row < values.size(); ++row) {
+    values[row] = evaluate(terms[row], state,
+                           [&](int variable, double slope) { slopes(row, variable) += slope; });
+  }
+  return {values, slopes};
 }
 
 }  // namespace ontonet

@@ -49,11 +49,15 @@ double choice_violation(const Term& term, const State& state);
 
 // How far a term is from holding; negative where it has room to spare.
 inline double violation(const Term& term, const State& state) {
-  return term.kind == Kind::choice ? choice_violation(term, state) : term.excess(value_of(term, state));
+  return term.kind == Kind::choice ? choice_violation(term, state)
+                                   : term.excess(value_of(term, state));
 }
 
 // The sum of squared violations; for a choice, that of its best option.
 double squared_violation(const Term& term, const State& state);
 double squared_violation(std::span<const Term> terms, const State& state);
+
+// For gradient checks on small problems: f and ∇f of every term, in choices and spacings too.
+std::pair<Vector, Eigen::MatrixXd> linearise(const Problem& problem, const Vector& x);
 
 }  // namespace ontonet

@@ -21,7 +21,8 @@ inline Slope heading(const Term& term, const State& state) {
   if (term.kind == Kind::bearing) {
     const Vec2 line = (state.centre(term.b) - state.centre(term.a)).head<2>();
     slope.turn_b = 0;
-    if (line.squaredNorm() > 0) slope.normal.head<2>() = size * perpendicular(line) / line.squaredNorm();
+    if (line.squaredNorm() > 0)
+      slope.normal.head<2>() = size * perpendicular(line) / line.squaredNorm();
   }
   return slope;
 }

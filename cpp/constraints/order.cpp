@@ -17,17 +17,20 @@ std::vector<int> spatial_order(const Problem& problem) {
   for (int object = 0; object < problem.size(); ++object) {
     points[object].object = object;
     for (int k = 0; k < std::min(problem.space, 3); ++k) {
-      points[object].at[k] = static_cast<float>(problem.start[problem.variable(object, k)] - problem.start[k]);
+      points[object].at[k] =
+          static_cast<float>(problem.start[problem.variable(object, k)] - problem.start[k]);
     }
   }
   auto split = [](auto& self, std::span<Point> part) -> void {
     if (part.size() <= 16) return;
     Eigen::Vector3f lower = part[0].at, upper = lower;
-    for (std::size_t k = 0; k < part.size(); k += 1 + part.size() / 64) lower = lower.cwiseMin(part[k].at), upper = upper.cwiseMax(part[k].at);
+    for (std::size_t k = 0; k < part.size(); k += 1 + part.size() / 64)
+      lower = lower.cwiseMin(part[k].at), upper = upper.cwiseMax(part[k].at);
     int axis = 0;
     (upper - lower).maxCoeff(&axis);
     const std::size_t half = part.size() / 2;
-    std::ranges::nth_element(part, part.begin() + half, {}, [&](const Point& p) { return std::pair(p.at[axis], p.object); });
+    std::ranges::nth_element(part, part.begin() + half, {},
+                             [&](const Point& p) { return std::pair(p.at[axis], p.object); });
     self(self, part.first(half)), self(self, part.subspan(half));
   };
   split(split, points);
@@ -69,11 +72,13 @@ Problem in_local_order(Problem problem) {
   if (problem.size() <= kFitsInCache) return problem;
   const std::vector<int> order = problem.spaced() ? spatial_order(problem) : graph_order(problem);
   const Groups<> terms_of(problem.size(), [&](auto&& add) {
-    for (int index = 0; index < std::ssize(problem.terms); ++index) add(problem.terms[index].a, index);
+    for (int index = 0; index < std::ssize(problem.terms); ++index)
+      add(problem.terms[index].a, index);
   });
   std::vector<int> terms;
   terms.reserve(problem.terms.size());
-  for (int object : order) terms.insert(terms.end(), terms_of[object].begin(), terms_of[object].end());
+  for (int object : order)
+    terms.insert(terms.end(), terms_of[object].begin(), terms_of[object].end());
   Problem ordered = problem.part(order, problem.terms, terms);
   ordered.ids = order;
   return ordered;
@@ -83,11 +88,14 @@ Vector by_id(const Problem& problem, Vector x) {
   if (problem.ids.empty()) return x;
   Vector placed(x.size());
   for (int object = 0, from = 0; object < problem.size(); ++object) {
-    for (int k = 0; k < problem.stride; ++k) placed[problem.variable(problem.ids[object], k)] = x[from++];
+    for (int k = 0; k < problem.stride; ++k)
+      placed[problem.variable(problem.ids[object], k)] = x[from++];
   }
   return placed;
 }
 
-Vector from_ids(const Problem& problem, Vector x) { return problem.ids.empty() ? x : problem.gather(x, problem.ids); }
+Vector from_ids(const Problem& problem, Vector x) {
+  return problem.ids.empty() ? x : problem.gather(x, problem.ids);
+}
 
 }  // namespace ontonet

@@ -1,5 +1,6 @@
 // f = n·(x_a − x_b) + reach_a · h_a(n) + reach_b · h_b(n), where h is reach() and n lies in plan.
-// If n is given in b's axes it turns with b, so that ∂f/∂yaw_b gains n⊥·(x_a − x_b) − reach_a · h_a′.
+// If n is given in b's axes it turns with b, so that ∂f/∂yaw_b gains n⊥·(x_a − x_b) − reach_a ·
+// h_a′.
 #pragma once
 
 #include "constraints/state.hpp"

@@ -7,7 +7,8 @@ namespace ontonet {
 bool Spacing::allows(const Body& a, const Body& b) const {
   for (int one : {a.id, a.label}) {
     for (int other : {b.id, b.label}) {
-      if (one >= 0 && other >= 0 && std::ranges::binary_search(allowed, pair_key(one, other))) return true;
+      if (one >= 0 && other >= 0 && std::ranges::binary_search(allowed, pair_key(one, other)))
+        return true;
     }
   }
   return false;
@@ -79,7 +80,8 @@ Vector Problem::gather(const Vector& x, std::span<const int> objects) const {
   return gathered;
 }
 
-Problem Problem::part(std::span<const int> objects, std::span<const Term> from, std::span<const int> chosen) const {
+Problem Problem::part(std::span<const int> objects, std::span<const Term> from,
+                      std::span<const int> chosen) const {
   Problem part;
   part.dim = dim, part.space = space, part.stride = stride;
   part.start = gather(start, objects);
@@ -92,7 +94,9 @@ Problem Problem::part(std::span<const int> objects, std::span<const Term> from, 
   for (int k = 0; k < std::ssize(places); ++k) places[objects[k]] = k;
   auto place = [&](int object) {
     if (object == kNone) return kNone;
-    return places.empty() ? static_cast<int>(std::ranges::lower_bound(objects, object) - objects.begin()) : places[object];
+    return places.empty()
+               ? static_cast<int>(std::ranges::lower_bound(objects, object) - objects.begin())
+               : places[object];
   };
   auto copy = [&](auto& self, const Term& term) -> Term {
     Term copied = term;
@@ -146,7 +150,8 @@ void Problem::classify() {
     const bool pins = term.kind == Kind::heading && term.b == kNone;
     traits.differences &= term.kind == Kind::difference && !term.soft();
     traits.convex &= convex && !turned;
-    traits.searchable &= either || straight || (convex && !term.soft() && (pins || term.kind != Kind::heading));
+    traits.searchable &=
+        either || straight || (convex && !term.soft() && (pins || term.kind != Kind::heading));
     traits.choices |= term.kind == Kind::choice;
     traits.rigid |= term.kind == Kind::radial && term.lower == term.upper && !term.soft();
   };

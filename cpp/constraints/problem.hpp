@@ -26,12 +26,14 @@ struct Entry {
 struct Spacing {
   int rule = kNone;
   double gap = 0, softness = 0;
-  std::vector<bool> members;  // by id; empty if all are
+  std::vector<bool> members;           // by id; empty if all are
   std::vector<std::uint64_t> allowed;  // sorted keys of two ids or labels
 
   bool has(const Body& body) const { return members.empty() || members[body.id]; }
   bool allows(const Body& a, const Body& b) const;
-  bool covers(const Body& a, const Body& b) const { return has(a) && has(b) && (allowed.empty() || !allows(a, b)); }
+  bool covers(const Body& a, const Body& b) const {
+    return has(a) && has(b) && (allowed.empty() || !allows(a, b));
+  }
 };
 
 // A user's function of `rows` groups of numbers. It is always called on all of them.
@@ -116,7 +118,8 @@ struct Problem {
   // Whether some spacing covers two objects, of which one can move.
   bool is_spaced(int a, int b) const {
     return !(bodies[a].fixed && bodies[b].fixed) &&
-           std::ranges::any_of(shared->spacings, [&](const Spacing& s) { return s.covers(bodies[a], bodies[b]); });
+           std::ranges::any_of(shared->spacings,
+                               [&](const Spacing& s) { return s.covers(bodies[a], bodies[b]); });
   }
 
   // Visits the terms that the spacings put on two objects.
@@ -167,7 +170,8 @@ struct Problem {
 
   // The listed objects with the listed terms, renumbered. The terms' objects must be listed,
   // in rising order unless all are.
-  Problem part(std::span<const int> objects, std::span<const Term> from, std::span<const int> chosen) const;
+  Problem part(std::span<const int> objects, std::span<const Term> from,
+               std::span<const int> chosen) const;
   // Only the given terms and their objects, whose indices go to `objects`. No spacing applies.
   Problem isolate(std::span<const Term> chosen, std::vector<int>& objects) const;
   Vector gather(const Vector& x, std::span<const int> objects) const;

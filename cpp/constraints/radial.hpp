@@ -38,7 +38,8 @@ template <int Count, class Emit>
   if constexpr (Count > 0) {
     Eigen::Matrix<double, Count, 1> k;
     for (int i = 0; i < Count; ++i) k[i] = offset(i) * inverse;
-    if (sum == 0) [[unlikely]] k = arbitrary_direction(term, state.problem);
+    if (sum == 0) [[unlikely]]
+      k = arbitrary_direction(term, state.problem);
     emit_all(k);
   } else if (sum == 0) {
     emit_all(arbitrary_direction(term, state.problem));

@@ -19,7 +19,9 @@ class State {
   void refresh_turn(int object) { right_[object] = direction(yaw(object)); }
 
   double turn(int object) const {
-    return problem.turns(object) ? x[problem.variable(object, problem.dim)] / problem.bodies[object].arm : 0;
+    return problem.turns(object)
+               ? x[problem.variable(object, problem.dim)] / problem.bodies[object].arm
+               : 0;
   }
   double yaw(int object) const { return problem.bodies[object].yaw + turn(object); }
   void set_yaw(int object, double radians) {
@@ -35,7 +37,8 @@ class State {
     return {at[0], problem.space > 1 ? at[1] : 0, problem.space > 2 ? at[2] : 0};
   }
   Pair pair(int a, int b) const {
-    return {problem.bodies[a], problem.bodies[b], right(a), right(b), centre(a) - centre(b), problem.space};
+    return {problem.bodies[a], problem.bodies[b],     right(a),
+            right(b),          centre(a) - centre(b), problem.space};
   }
 
   // Each body's upright box, grown by half the widest gap and by `margin` times its size.

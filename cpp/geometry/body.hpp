@@ -29,11 +29,11 @@ struct Body {
   Vec2 right{1, 0};  // its own +x at the start; its front is perpendicular(right)
   Vec3 half = Vec3::Zero();
   double radius = 0;
-  double yaw = 0;    // radians, at the start
-  double size = 1;   // its smallest extent; for a point, the typical spacing
-  double arm = 1;    // a turn by θ is stored as the length arm·θ
-  int id = 0;        // index in the scene
-  int label = -1;    // shared by the objects of a class
+  double yaw = 0;   // radians, at the start
+  double size = 1;  // its smallest extent; for a point, the typical spacing
+  double arm = 1;   // a turn by θ is stored as the length arm·θ
+  int id = 0;       // index in the scene
+  int label = -1;   // shared by the objects of a class
   bool box = false;
   bool turns = false;
   bool fixed = false;  // neither moves nor turns

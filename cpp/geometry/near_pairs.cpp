@@ -1,45 +1,87 @@
 #include "geometry/near_pairs.hpp"
 
-#include <array>
-#include <bit>
-
 #include "runtime/parallel.hpp"
 
 namespace ontonet {
 namespace {
 
-// A hashed grid that tells quickly that a box meets none of a few others.
-class Stencil {
+// Finds the neighbours of a few bodies. Bodies that are near in the list are near in space, so the
+// list's halves, quarters and so on make a tree of bounding boxes.
+class Prober {
  public:
-  Stencil(double cell, std::size_t boxes) : scale_(1 / cell), marks_(std::bit_ceil(2048 * boxes) / 8) {}
+  Prober(const std::vector<Bounds>& rooms, const std::vector<int>& strays)
+      : rooms_(rooms), probes_(strays), hulls_(4 * rooms.size() / kLeaf + 4) {
+    measure(1, 0, static_cast<int>(rooms.size()));
+  }
 
-  // Visits the box's cells until one returns true. A box of many cells counts as meeting anything.
-  template <class Visit>
-  bool any_cell(const Bounds& box, Visit&& visit) {
-    const Vec3 lower = box.lower * scale_, upper = box.upper * scale_;
-    if (!((upper - lower).maxCoeff() < 4 && lower.cwiseAbs().maxCoeff() < kOffset)) return true;
-    using Cell = Eigen::Matrix<std::int64_t, 3, 1>;
-    const Cell first = (lower.array() + 2 * kOffset).cast<std::int64_t>(), last = (upper.array() + 2 * kOffset).cast<std::int64_t>();
-    for (std::size_t x = first[0]; x <= static_cast<std::size_t>(last[0]); ++x) {
-      for (std::size_t y = first[1]; y <= static_cast<std::size_t>(last[1]); ++y) {
-        for (std::size_t z = first[2]; z <= static_cast<std::size_t>(last[2]); ++z) {
-          if (visit(marks_[(x * 73856093 + y * 19349663 + z) & (marks_.size() - 1)])) return true;
-        }
-      }
-    }
-    return false;
+  // Calls meet(stray, body) for every body whose room meets a stray's.
+  template <class Meet>
+  void run(Meet&& meet) {
+    descend(1, 0, static_cast<int>(rooms_.size()), 0, meet);
   }
 
  private:
-  static constexpr double kOffset = 1e9 + 0.25;  // makes every cell number positive
-  double scale_;
-  std::vector<char> marks_;
+  static constexpr int kLeaf = 16;
+
+  const Bounds& measure(int node, int begin, int end) {
+    Bounds hull = rooms_[begin];
+    auto include = [&](const Bounds& box) {
+      hull = {hull.lower.cwiseMin(box.lower), hull.upper.cwiseMax(box.upper)};
+    };
+    if (end - begin <= kLeaf) {
+      for (int body = begin; body < end; ++body) include(rooms_[body]);
+    } else {
+      const int middle = begin + (end - begin) / 2;
+      include(measure(2 * node, begin, middle)), include(measure(2 * node + 1, middle, end));
+    }
+    return hulls_[node] = hull;
+  }
+
+  // The probes from `first` on met the parent; those that meet this node are stacked after them.
+  template <class Meet>
+  void descend(int node, int begin, int end, std::size_t first, Meet& meet) {
+    const std::size_t last = probes_.size();
+    for (std::size_t k = first; k < last; ++k) {
+      if (rooms_[probes_[k]].meets(hulls_[node])) probes_.push_back(probes_[k]);
+    }
+    if (end - begin <= kLeaf) {
+      for (std::size_t k = last; k < probes_.size(); ++k) {
+        for (int body = begin; body < end; ++body) {
+          if (rooms_[probes_[k]].meets(rooms_[body])) meet(probes_[k], body);
+        }
+      }
+    } else if (probes_.size() > last) {
+      const int middle = begin + (end - begin) / 2;
+      descend(2 * node, begin, middle, last, meet), descend(2 * node + 1, middle, end, last, meet);
+    }
+    probes_.resize(last);
+  }
+
+  const std::vector<Bounds>& rooms_;
+  std::vector<int> probes_;
+  std::vector<Bounds> hulls_;  // a heap
 };
 
 }  // namespace
 
-std::vector<std::pair<int, int>> NearPairs::update(const std::vector<Bounds>& boxes, const Filter& relevant,
-                                                   const Filter& urgent, const Context& context) {
+NearPairs NearPairs::renumbered(std::span<const int> now, int count) const {
+  NearPairs list(skin_);
+  list.age_ = age_ + 1;
+  list.rooms_.assign(count, {Vec3::Constant(kInfinity), Vec3::Constant(-kInfinity)});
+  for (std::size_t old = 0; old < rooms_.size(); ++old) {
+    if (now[old] >= 0) list.rooms_[now[old]] = rooms_[old];
+  }
+  list.pairs_.reserve(pairs_.size() + pairs_.size() / 8);
+  for (auto [a, b] : pairs_) {
+    if (now[a] >= 0 && now[b] >= 0)
+      list.pairs_.emplace_back(std::min(now[a], now[b]), std::max(now[a], now[b]));
+  }
+  return list;
+}
+
+std::span<const std::pair<int, int>> NearPairs::update(const std::vector<Bounds>& boxes,
+                                                       const Filter& relevant, const Filter& urgent,
+                                                       const Context& context) {
   const int count = static_cast<int>(boxes.size());
   auto roomy = [&](int body) {
     const Vec3 margin = skin_ * (boxes[body].upper - boxes[body].lower);
@@ -53,38 +95,43 @@ std::vector<std::pair<int, int>> NearPairs::update(const std::vector<Bounds>& bo
     });
     found = find_neighbours(rooms_, relevant, context);
   } else if (!overflowed_) {
-    const auto strays = parallel_collect<int>(context, count, 16384, [&](int begin, int end, auto& out) {
-      for (int body = begin; body < end; ++body) {
-        if ((boxes[body].lower - rooms_[body].lower).cwiseMin(rooms_[body].upper - boxes[body].upper).minCoeff() < 0) out.push_back(body);
-      }
-    });
+    const auto strays =
+        parallel_collect<int>(context, count, 16384, [&](int begin, int end, auto& out) {
+          for (int body = begin; body < end; ++body) {
+            if ((boxes[body].lower - rooms_[body].lower)
+                    .cwiseMin(rooms_[body].upper - boxes[body].upper)
+                    .minCoeff() < 0)
+              out.push_back(body);
+          }
+        });
     if (strays.empty()) return {};
 
-    std::vector<Bounds> grown;
-    double cell = 0;
+    std::vector<Bounds> earlier;
+    std::vector<int> place(count, -1);
     for (int body : strays) {
-      const Bounds wanted = roomy(body);
-      grown.push_back({rooms_[body].lower.cwiseMin(wanted.lower), rooms_[body].upper.cwiseMax(wanted.upper)});
-      cell = std::max(cell, (grown.back().upper - grown.back().lower).maxCoeff());
+      const Bounds wanted = roomy(body), &room = earlier.emplace_back(rooms_[body]);
+      place[body] = static_cast<int>(earlier.size()) - 1;
+      rooms_[body] = {room.lower.cwiseMin(wanted.lower), room.upper.cwiseMax(wanted.upper)};
     }
-    // Only the strays' surroundings need searching again.
-    bool everywhere = count < 256 || 24 * std::ssize(strays) > count;
-    Stencil stencil(cell, everywhere ? 1 : strays.size());
-    for (const Bounds& box : grown) everywhere = everywhere || stencil.any_cell(box, [](char& mark) { return mark = 1, false; });
-    const auto bodies = parallel_collect<int>(context, count, 16384, [&](int begin, int end, auto& out) {
-      for (int body = begin; body < end; ++body) {
-        if (everywhere || stencil.any_cell(rooms_[body], [](char mark) { return mark != 0; })) out.push_back(body);
-      }
-    });
-    std::vector<Bounds> before(bodies.size()), after(bodies.size());
-    for (std::size_t k = 0; k < bodies.size(); ++k) before[k] = rooms_[bodies[k]];
-    for (std::size_t k = 0; k < strays.size(); ++k) rooms_[strays[k]] = grown[k];
-    for (std::size_t k = 0; k < bodies.size(); ++k) after[k] = rooms_[bodies[k]];
-    found = find_neighbours(after, [&](int a, int b) { return !before[a].meets(before[b]) && relevant(bodies[a], bodies[b]); }, context);
-    for (auto& [a, b] : found.pairs) a = bodies[a], b = bodies[b];
+    auto is_new = [&](int a, int b) {
+      auto before = [&](int body) -> const Bounds& {
+        return place[body] < 0 ? rooms_[body] : earlier[place[body]];
+      };
+      return !before(a).meets(before(b)) && relevant(a, b);
+    };
+    if (12 * std::ssize(strays) > count) {
+      found = find_neighbours(rooms_, is_new, context);
+    } else {
+      Prober(rooms_, strays).run([&](int stray, int body) {
+        if (place[body] < place[stray] && is_new(stray, body))
+          found.pairs.emplace_back(std::min(stray, body), std::max(stray, body));
+      });
+    }
   }
   overflowed_ |= !found.complete;
-  return overflowed_ ? find_neighbours(boxes, urgent, context).pairs : std::move(found.pairs);
+  if (overflowed_) found = find_neighbours(boxes, urgent, context);
+  pairs_.insert(pairs_.end(), found.pairs.begin(), found.pairs.end());
+  return std::span(pairs_).last(found.pairs.size());
 }
 
 }  // namespace ontonet

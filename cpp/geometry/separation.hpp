@@ -23,7 +23,8 @@ void for_each_axis(const Pair& pair, int corner, Visit&& visit) {
       const Reach h = reach(other.half, on_a ? pair.right_b : pair.right_a, normal,
                             on_a == (k == 1) ? corner : -corner);
       const double rate_b = on_a ? h.rate : -h.rate;
-      visit(SeparatingAxis{{normal.x(), normal.y(), 0}, own.half[k] + h.length, -rate_b, rate_b, on_a});
+      visit(SeparatingAxis{
+          {normal.x(), normal.y(), 0}, own.half[k] + h.length, -rate_b, rate_b, on_a});
     }
   };
   const bool parallel =

@@ -38,7 +38,8 @@ double ActiveSet::find_direction(const Row& row) {
     const double* line = &factor_[offset(i)];
     const double rate = rates_[i] /= line[i];
     for (std::size_t j = 0; j < i; ++j) rates_[j] -= line[j] * rate;
-    for (const auto& [variable, coefficient] : entries(rows_[i])) direction_[variable] -= rate * coefficient;
+    for (const auto& [variable, coefficient] : entries(rows_[i]))
+      direction_[variable] -= rate * coefficient;
     if (std::abs(rate) > kNegligible) speed += rows_[i].softness * square(rate);
     largest = std::max(largest, std::abs(rate));
   }

@@ -50,7 +50,9 @@ class ActiveSet {
  private:
   static constexpr double kNegligible = 1e-10;
   static std::size_t offset(std::size_t row) { return row * (row + 1) / 2; }
-  std::span<const Entry> entries(const Row& row) const { return {entries_.data() + row.first, static_cast<std::size_t>(row.count)}; }
+  std::span<const Entry> entries(const Row& row) const {
+    return {entries_.data() + row.first, static_cast<std::size_t>(row.count)};
+  }
   double find_direction(const Row& row);
   void drop(std::size_t index);
 

@@ -1,7 +1,10 @@
 // What each method takes and returns.
 #pragma once
 
+#include <optional>
+
 #include "constraints/problem.hpp"
+#include "geometry/near_pairs.hpp"
 
 namespace ontonet {
 
@@ -17,11 +20,18 @@ struct Load {
   int a = kNone, b = kNone;  // of a pair, with a < b
 };
 
+// What a solve leaves for the final check, and for the next solve.
+struct Memory {
+  std::vector<Load> loads;
+  std::optional<NearPairs> near;
+};
+
 // An earlier answer, renumbered for this problem.
 struct WarmStart {
   Vector guess;    // each object's start, plus the move that it made then
   Vector earlier;  // where the loads acted
-  std::vector<Load> loads;
+  Memory memory;   // its pairs were clear at `earlier`, unless an object has `changed`
+  std::vector<char> changed;
 };
 
 // Terms that could not hold together.
@@ -31,7 +41,7 @@ struct Attempt {
   Status status = Status::unknown;
   Vector x;
   std::vector<Core> cores = {};
-  std::vector<Load> loads = {};
+  Memory memory = {};
 };
 
 }  // namespace ontonet

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kRoomSized = 24;  // larger clusters rarely finish, so they get a share of the work
 constexpr int kConflictRounds = 6;
+constexpr std::size_t kLargestGuess = 20, kMostGuesses = 100;  // of cores that are not proved
 constexpr std::int64_t kShrinkWork = 3'000'000;
 
 int count_movable(const Problem& problem) {
@@ -28,13 +29,16 @@ Attempt better(const Problem& problem, Attempt one, Attempt other, const Context
   return total_cost(problem, one.x, context) <= total_cost(problem, other.x, context) ? one : other;
 }
 
-Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStart* warm, const Context& context) {
+Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                const Context& context) {
   const Traits& traits = problem.traits;
   const bool small = is_small(problem);
   Attempt best;
   Vector guess;
   // Where the search must leave terms out, a short one still finds good sides for the boxes.
-  const bool has_sides = traits.choices || (problem.spaced() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
+  const bool has_sides =
+      traits.choices ||
+      (problem.spaced() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
   if (small && (traits.searchable || (has_sides && !warm))) {
     const bool thorough = traits.searchable && (count_movable(problem) <= kRoomSized || !has_sides);
     Budget budget(context, thorough ? search_work : search_work / 400);
@@ -48,7 +52,8 @@ Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStar
     guess = best.x;
   }
   best = better(problem, std::move(best), solve_curved(problem, guess, warm, context), context);
-  if (best.status == Status::unknown && small && !(traits.searchable && count_movable(problem) <= kRoomSized)) {
+  if (best.status == Status::unknown && small &&
+      !(traits.searchable && count_movable(problem) <= kRoomSized)) {
     Budget budget(context, search_work / 4);
     Attempt proof = search(problem, Goal::any, budget, context);
     if (proof.status != Status::unknown) return proof;
@@ -58,19 +63,30 @@ Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStar
 
 }  // namespace
 
-Attempt solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm, const Context& context) {
+Attempt solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                      const Context& context) {
   Attempt result = attempt(problem, search_work, warm, context);
   if (is_legal(result.status)) return result;
 
-  result.loads.clear();
+  result.memory = {};
   std::vector<Core> fresh = std::exchange(result.cores, {});
   Problem rest = problem;
   Status status = result.status;
   for (int round = 0; round < kConflictRounds && !fresh.empty() && !context.expired(); ++round) {
     Budget budget(context, kShrinkWork);
     for (Core& core : fresh) {
-      core = status == Status::infeasible ? shrink_proved(rest, std::move(core), budget, context)
-                                          : shrink_local(rest, result.x, std::move(core), budget, context);
+      core = status == Status::infeasible
+                 ? shrink_proved(rest, std::move(core), budget, context)
+                 : shrink_local(rest, result.x, std::move(core), budget, context);
+    }
+    // A crowd has no few culprits: its worst terms are reported, and its state is the best there
+    // is.
+    const auto crowd = std::ranges::max_element(fresh, {}, &Core::size);
+    if (status != Status::infeasible &&
+        (crowd->size() > kLargestGuess || fresh.size() > kMostGuesses)) {
+      crowd->resize(std::min(crowd->size(), kLargestGuess / 2));
+      result.cores.push_back(std::move(*crowd));
+      break;
     }
     result.cores.insert(result.cores.end(), fresh.begin(), fresh.end());
     // The forest has already solved round its cycles.

@@ -18,15 +18,18 @@ constexpr int kRestarts = 12;
 constexpr double kSoftness = 1e-3;
 
 auto identity(const Term& t) {
-  return std::tuple(t.rule, t.kind, t.a, t.b, t.first, t.second, t.lower, t.upper, t.nx, t.ny, t.corner_a, t.corner_b);
+  return std::tuple(t.rule, t.kind, t.a, t.b, t.first, t.second, t.lower, t.upper, t.nx, t.ny,
+                    t.corner_a, t.corner_b);
 }
 
 // The terms that a proof needs, if there is one.
-std::optional<Core> prove(const Problem& problem, const Core& terms, Budget& shared, const Context& context) {
+std::optional<Core> prove(const Problem& problem, const Core& terms, Budget& shared,
+                          const Context& context) {
   if (terms.empty() || terms.size() > kLargestSearch) return std::nullopt;
   std::vector<int> objects;
   Problem alone = problem.isolate(terms, objects);
-  for (std::size_t index = 0; index < terms.size(); ++index) alone.terms[index].rule = static_cast<int>(index);
+  for (std::size_t index = 0; index < terms.size(); ++index)
+    alone.terms[index].rule = static_cast<int>(index);
   Budget budget(context, kProofWork);
   const Attempt attempt = search(alone, Goal::any, budget, context);
   shared.spend(kProofWork - budget.left() + 20 * terms.size());
@@ -47,7 +50,8 @@ std::vector<Core> strained(const Problem& problem, const Audit& found) {
   for (const Violation& violated : broken) {
     int anchor = kNone;
     problem.for_each_object(violated.term, [&](int object) {
-      if (!problem.bodies[object].fixed) groups.join(anchor == kNone ? anchor = object : anchor, object);
+      if (!problem.bodies[object].fixed)
+        groups.join(anchor == kNone ? anchor = object : anchor, object);
     });
     anchors.push_back(anchor == kNone ? violated.term.a : anchor);
   }
@@ -64,12 +68,14 @@ std::vector<Core> strained(const Problem& problem, const Audit& found) {
     const auto place = binding && !term.soft() ? places.find(groups.root(term.a)) : places.end();
     if (place == places.end()) continue;
     Core& core = cores[place->second];
-    if (core.size() < kLargestSearch && std::ranges::count(core, identity(term), identity) == 0) core.push_back(term);
+    if (core.size() < kLargestSearch && std::ranges::count(core, identity(term), identity) == 0)
+      core.push_back(term);
   }
   return cores;
 }
 
-std::vector<Core> proved_cores(const Problem& problem, const std::vector<Core>& suspects, const Context& context) {
+std::vector<Core> proved_cores(const Problem& problem, const std::vector<Core>& suspects,
+                               const Context& context) {
   Budget budget(context, 10 * kProofWork + 1000 * suspects.size());
   std::vector<Core> cores;
   for (const Core& suspect : suspects) {
@@ -94,13 +100,14 @@ Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Cont
   return core;
 }
 
-Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& budget, const Context& context) {
+Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& budget,
+                  const Context& context) {
   auto fails = [&](std::span<const Term> terms) {
     if (terms.empty()) return false;
     std::vector<int> objects;
     const Problem alone = problem.isolate(terms, objects);
     Vector at = problem.gather(x, objects);
-    return !escape(alone, at, kRestarts, budget, context) && !budget.exhausted();
+    return !escape(alone, at, kRestarts, 0, budget, context) && !budget.exhausted();
   };
   for (std::size_t count = 1; count < core.size() && !budget.exhausted(); count *= 2) {
     if (fails(std::span(core).first(count))) core.resize(count);
@@ -119,11 +126,13 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores) {
     if (term.rule == kNone) return;  // how an object may turn is not a rule to bend
     double mobility = 0;
     soft.for_each_object(term, [&](int object) {
-      mobility = std::max(mobility, soft.mobility.segment(object * soft.stride, soft.stride).maxCoeff());
+      mobility =
+          std::max(mobility, soft.mobility.segment(object * soft.stride, soft.stride).maxCoeff());
     });
     term.softness = kSoftness * (mobility > 0 ? mobility : 1);
     for (int option = 0; term.kind == Kind::choice && option < term.second; ++option) {
-      for (Term& part : soft.options[term.first + option]) self(self, part), part.softness = term.softness;
+      for (Term& part : soft.options[term.first + option])
+        self(self, part), part.softness = term.softness;
     }
   };
   std::set<decltype(identity(Term{}))> blamed;
@@ -134,9 +143,11 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores) {
   std::set<std::pair<int, int>> pairs;
   for (const Core& core : cores) {
     for (const Term& term : core) {
-      const bool of_spacing = std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule) > 0;
+      const bool of_spacing =
+          std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule) > 0;
       if (!of_spacing || !pairs.insert(std::minmax(term.a, term.b)).second) continue;
-      problem.for_each_pair_term(term.a, term.b, [&](const Term& made) { soft.terms.push_back(made); });
+      problem.for_each_pair_term(term.a, term.b,
+                                 [&](const Term& made) { soft.terms.push_back(made); });
       soft.waived.push_back(pair_key(problem.bodies[term.a].id, problem.bodies[term.b].id));
     }
   }

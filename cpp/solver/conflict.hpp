@@ -11,13 +11,15 @@ namespace ontonet {
 std::vector<Core> strained(const Problem& problem, const Audit& found);
 
 // The parts of those suspects that the exact search proves impossible.
-std::vector<Core> proved_cores(const Problem& problem, const std::vector<Core>& suspects, const Context& context);
+std::vector<Core> proved_cores(const Problem& problem, const std::vector<Core>& suspects,
+                               const Context& context);
 
 // Drops terms while the rest is still proved impossible.
 Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Context& context);
 
 // Drops terms while a local search from x still fails on the rest.
-Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& budget, const Context& context);
+Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& budget,
+                  const Context& context);
 
 // Makes the cores' terms soft and stiff, so that they share the violation and the rest can hold.
 Problem soften(const Problem& problem, const std::vector<Core>& cores);

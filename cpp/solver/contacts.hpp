@@ -1,7 +1,8 @@
 // The working set of the curved solver: the terms that have been violated, or nearly so.
 //
-// Objects are split into ranges, called tiles, and each contact belongs to its objects' tile, or else to the seam.
-// Tiles are worked on side by side and the seam after them, so threads never change the answer.
+// Objects are split into ranges, called tiles, and each contact belongs to its objects' tile, or
+// else to the seam. Tiles are worked on side by side and the seam after them, so threads never
+// change the answer.
 #pragma once
 
 #include <deque>
@@ -21,6 +22,7 @@ struct Contact {
   int width = 0;          // of its gradient
   int tile = 0;
   bool awake = false;
+  signed char trend = 0;  // the sign of its last correction
 
   // What it has applied to each variable so far: load × gradient, once settled.
   double* push() { return reinterpret_cast<double*>(this + 1); }
@@ -45,12 +47,16 @@ class Contacts {
   // Adds the terms that are violated, or within `margin` times their objects' size of it.
   // Returns how many were violated. `thorough` first makes sure that none can be missed.
   int admit(double margin, bool thorough);
+  // Starts from a list whose pairs were clear at `at`, except those of the objects that `changed`.
+  void adopt(const NearPairs& list, const Vector& at, const std::vector<char>& changed);
   bool has_pair(int a, int b) const;
   Contact& add(const Term& term, int index);
 
   template <class Visit>
   void for_each_of(int object, Visit&& visit) const {
-    for (Contact* contact = first_[object]; contact; contact = contact->next[contact->term.a != object]) visit(*contact);
+    for (Contact* contact = first_[object]; contact;
+         contact = contact->next[contact->term.a != object])
+      visit(*contact);
   }
   void wake(Contact& contact) {
     if (!std::exchange(contact.awake, true)) tiles[contact.tile].awake.push_back(&contact);
@@ -63,6 +69,7 @@ class Contacts {
   int seam() const { return static_cast<int>(tiles.size()) - 1; }
 
   State& state;
+  NearPairs near;
   std::deque<Tile> tiles;
   std::vector<Contact*> wide;  // on more objects than a and b
 
@@ -77,12 +84,13 @@ class Contacts {
   bool hard_only_;
   Budget& budget_;
   const Context& context_;
-  std::vector<Contact*> first_;  // by object
+  std::vector<Contact*> first_;   // by object
   std::vector<char> is_contact_;  // by term
-  NearPairs near_;
-  Vector seen_at_;           // where the objects were when their terms were last looked at
-  std::vector<char> moved_;  // since then
+  std::vector<double> reach_;     // of each object's bounding ball, with the gap
+  Vector seen_at_;                // where the objects were when their terms were last looked at
+  std::vector<char> moved_;       // since then
   double margin_ = 0;
+  bool scanned_ = false;
 };
 
 }  // namespace ontonet

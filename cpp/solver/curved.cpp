@@ -9,7 +9,8 @@
 namespace ontonet {
 namespace {
 
-constexpr int kEscapeRounds = 1500, kRepicks = 6, kJamPatience = 10;
+constexpr int kEscapeRounds = 1500, kRepicks = 6, kJamPatience = 10, kWaysOut = 6;
+constexpr double kNearEnough = 1.3;  // times the cost of the dead end
 
 std::int64_t size_of(const Problem& problem) {
   return problem.start.size() + std::ssize(problem.terms) + std::ssize(problem.entries);
@@ -30,31 +31,48 @@ class Curved {
     Vector x = std::move(state.x);
     if (improve(x, warm || guess.size() ? From::guess : From::start, warm)) return std::move(best_);
 
-    Budget budget(context_, 30'000'000 + 5'000 * size_of(problem_));
+    Budget budget(context_, 50'000'000 + 2'000 * size_of(problem_));
     Picks picks(problem_);
     const Problem& flat = picks.flatten(x);
     State relaxed(flat, x);
     relax(relaxed, problem_.size() > 100 ? kJamPatience : 3, budget, context_);
     x = std::move(relaxed.x);
     const Audit found = audit(State(problem_, x), Scope::movable, context_);
-    if (found.feasible && descended_ > kLongDescent) return {Status::feasible, std::move(x)};
-    if (!found.feasible) {
-      if (auto cores = proved_cores(problem_, strained(problem_, found), context_); !cores.empty()) {
-        return {Status::infeasible, std::move(x), std::move(cores)};
-      }
-      const bool single_basin = problem_.traits.convex && !problem_.spaced();
-      if (!escape(problem_, x, single_basin ? 2 : kEscapeRounds, budget, context_)) {
-        std::vector<Core> cores = strained(problem_, audit(State(problem_, x), Scope::movable, context_));
-        return {Status::unknown, std::move(x), std::move(cores)};
-      }
+    if (found.feasible) {
+      keep(x, Status::feasible, {});
+      if (descended_ < kLongDescent) polish(x, budget);
+      return std::move(best_);
     }
-    keep(x, Status::feasible, {});
-    if (!improve(x, From::legal, nullptr) && escape(problem_, x, 0, budget, context_)) keep(x, Status::feasible, {});
+    if (auto cores = proved_cores(problem_, strained(problem_, found), context_); !cores.empty()) {
+      return {Status::infeasible, std::move(x), std::move(cores)};
+    }
+    // The first way out may be a long way round, so a few are compared.
+    const bool single_basin = problem_.traits.convex && !problem_.spaced();
+    const double stuck_cost = problem_.cost_of_moves(x);
+    for (int seed = 0; seed < kWaysOut; ++seed) {
+      Vector way = x;
+      if (!escape(problem_, way, single_basin ? 2 : kEscapeRounds >> 2 * std::min(seed, 2), seed,
+                  budget, context_)) {
+        if (seed > 0) continue;
+        std::vector<Core> cores =
+            strained(problem_, audit(State(problem_, way), Scope::movable, context_));
+        return {Status::unknown, std::move(way), std::move(cores)};
+      }
+      keep(way, Status::feasible, {});
+      polish(way, budget);
+      if (problem_.cost_of_moves(best_.x) < kNearEnough * stuck_cost || problem_.size() > 200)
+        break;
+    }
     return std::move(best_);
   }
 
  private:
   static constexpr std::int64_t kLongDescent = 10'000'000;
+
+  void polish(Vector& x, Budget& budget) {
+    if (!improve(x, From::legal, nullptr) && escape(problem_, x, 0, 0, budget, context_))
+      keep(x, Status::feasible, {});
+  }
 
   // Descends, then again while some choice can pass to another option. False if the first fails.
   bool improve(Vector& x, From from, const WarmStart* warm) {
@@ -64,27 +82,29 @@ class Curved {
       State state(flat, x);
       const std::int64_t units = 3'000'000 + 10'000 * size_of(problem_);
       Budget budget(context_, units);
-      std::vector<Load> loads;
-      const bool converged = descend(state, from, warm, loads, budget, context_);
+      Memory memory;
+      const bool converged = descend(state, from, warm, memory, budget, context_);
       descended_ = units - budget.left();
       x = state.x;
       if (!converged) return pass > 0;
-      const bool touching = std::ranges::count(loads, kNone, &Load::index) > 0;
-      std::erase_if(loads, [&](const Load& load) { return load.index >= std::ssize(problem_.terms); });
-      const bool proved = problem_.traits.convex && !touching && (!problem_.spaced() || from == From::start);
+      std::erase_if(memory.loads,
+                    [&](const Load& load) { return load.index >= std::ssize(problem_.terms); });
+      const bool proved = problem_.traits.convex && !problem_.spaced();
       // Pinned yaws and locked axes can leave a term that the descent had no means to mend.
-      if (!problem_.traits.convex && (problem_.turning() || problem_.traits.choices) && !audit(State(problem_, x), Scope::movable, context_).feasible) {
+      if (!problem_.traits.convex && (problem_.turning() || problem_.traits.choices) &&
+          !audit(State(problem_, x), Scope::movable, context_).feasible) {
         return pass > 0;
       }
-      keep(x, proved ? Status::optimal : Status::feasible, std::move(loads));
+      keep(x, proved ? Status::optimal : Status::feasible, std::move(memory));
       if (!problem_.traits.choices || !picks.find_untried(State(problem_, x), context_)) break;
     }
     return true;
   }
 
-  void keep(const Vector& x, Status status, std::vector<Load> loads) {
-    if (best_.x.size() == 0 || total_cost(problem_, x, context_) <= total_cost(problem_, best_.x, context_)) {
-      best_ = {status, x, {}, std::move(loads)};
+  void keep(const Vector& x, Status status, Memory memory) {
+    if (best_.x.size() == 0 ||
+        total_cost(problem_, x, context_) <= total_cost(problem_, best_.x, context_)) {
+      best_ = {status, x, {}, std::move(memory)};
     }
   }
 
@@ -96,7 +116,8 @@ class Curved {
 
 }  // namespace
 
-Attempt solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm, const Context& context) {
+Attempt solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm,
+                     const Context& context) {
   return Curved(problem, context).run(guess, warm);
 }
 

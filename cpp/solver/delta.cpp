@@ -1,7 +1,8 @@
 // Each contact remembers the push p that it has applied, so that x = start + W·Σp throughout, and
 // the sweeps end on the nearest state, not just on a legal one. With k = ∇f and λ = kᵀWp / kᵀWk:
 //   λ ← max(0, λ + β·(lower − f − softness·λ) / (kᵀWk + softness)), and likewise for `upper`.
-// The new push is λk, plus a share of the old one's part across k, which damps a contact that turns.
+// The new push is λk, plus a share of the old one's part across k, which damps a contact that
+// turns.
 #include "solver/delta.hpp"
 
 #include <ranges>
@@ -12,14 +13,17 @@ namespace ontonet {
 namespace {
 
 constexpr double kOverRelaxation = 1.4;
-constexpr int kSweepsPerRound = 4;     // in a tile, between sweeps of the seam
+constexpr int kSweepsPerRound = 4;           // in a tile, between sweeps of the seam
 constexpr std::size_t kWorthThreads = 2000;  // contacts awake
 
 class Sweeper {
  public:
   Sweeper(Contacts& contacts, double precision, const Context& context)
-      : contacts_(contacts), x_(contacts.state.x.data()),
-        mobility_(contacts.state.problem.mobility.data()), precision_(precision), context_(context) {}
+      : contacts_(contacts),
+        x_(contacts.state.x.data()),
+        mobility_(contacts.state.problem.mobility.data()),
+        precision_(precision),
+        context_(context) {}
 
   std::size_t run(int home, int sweeps) {
     Contacts::Tile& tile = contacts_.tiles[home];
@@ -51,9 +55,15 @@ class Sweeper {
         const double correction = step(*contact);
         if (correction == 0) continue;
         tile.residual = std::max(tile.residual, correction);
-        contacts_.state.problem.for_each_object(contact->term, [&, last = kNone](int object) mutable {
-          if (std::exchange(last, object) != object) contacts_.for_each_of(object, wake);
-        });
+        const Term& term = contact->term;
+        if (term.kind == Kind::linear) {
+          contacts_.state.problem.for_each_object(term, [&, last = kNone](int object) mutable {
+            if (std::exchange(last, object) != object) contacts_.for_each_of(object, wake);
+          });
+          continue;
+        }
+        contacts_.for_each_of(term.a, wake);
+        if (term.b != kNone) contacts_.for_each_of(term.b, wake);
       }
     }
     return visits;
@@ -62,11 +72,16 @@ class Sweeper {
  private:
   double step(Contact& contact) {
     switch (contact.width) {
-      case 1: return step<1>(contact);
-      case 2: return step<2>(contact);
-      case 4: return step<4>(contact);
-      case 6: return step<6>(contact);
-      default: return step<0>(contact);
+      case 1:
+        return step<1>(contact);
+      case 2:
+        return step<2>(contact);
+      case 4:
+        return step<4>(contact);
+      case 6:
+        return step<6>(contact);
+      default:
+        return step<0>(contact);
     }
   }
 
@@ -76,9 +91,9 @@ class Sweeper {
     const int width = Width > 0 ? Width : contact.width;
     if (std::ssize(gradient_) < width) gradient_.resize(width);
     Entry* gradient = gradient_.data();
-    const double value = evaluate(term, contacts_.state, [out = gradient](int variable, double slope) mutable {
-      *out++ = {variable, slope};
-    });
+    const double value = evaluate(
+        term, contacts_.state,
+        [out = gradient](int variable, double slope) mutable { *out++ = {variable, slope}; });
     if (contact.load == 0 && term.excess(value) <= term.target(context_)) return 0;
 
     double* push = contact.push();
@@ -96,16 +111,22 @@ class Sweeper {
       const double up = old + beta * (term.lower - shifted) * stiffness;
       return up > 0 ? up : std::min(0.0, old + beta * (term.upper - shifted) * stiffness);
     };
-    const double correction = std::abs(load_for(1) - old) / stiffness;
+    const double exact = load_for(1),
+                 correction = std::abs(exact - old) * (freedom + term.softness);
     const bool straight = term.kind <= Kind::plane;
-    const bool askew = !straight && (whole - along * old) * freedom > square(precision_ * term.tolerance);
+    const bool askew =
+        !straight && (whole - along * old) * freedom > square(precision_ * term.tolerance);
     if (correction <= term.target(context_) && !askew) return 0;
 
-    const double load = load_for(kOverRelaxation);
+    // Overshooting only pays where neighbours keep undoing the step.
+    const signed char trend = exact > old ? 1 : -1;
+    const double load =
+        std::exchange(contact.trend, trend) == trend ? load_for(kOverRelaxation) : exact;
     double kept = 0;
     if (load != 0 && !straight) {
       const double bend = 2 * std::abs(load) * freedom;
-      const double span = term.kind == Kind::radial ? value : contacts_.state.problem.bodies[term.a].size;
+      const double span =
+          term.kind == Kind::radial ? value : contacts_.state.problem.bodies[term.a].size;
       kept = askew ? bend / (span + bend) : 1;
     }
     for (int i = 0; i < width; ++i) {
@@ -128,15 +149,16 @@ class Sweeper {
 
 }  // namespace
 
-double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget, const Context& context) {
+double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget,
+             const Context& context) {
   const int tiles = contacts.seam();
   const int each = tiles > 0 ? kSweepsPerRound : (contacts.wide.empty() ? 8 : 1);
   Sweeper sweeper(contacts, precision, context);
   for (int done = 0; done < sweeps && contacts.awake() > 0 && !budget.exhausted(); done += each) {
     std::atomic<std::size_t> visits = 0;
-    parallel_for(contacts.awake() > kWorthThreads ? context : context.serial(), tiles, [&](int tile) {
-      visits += Sweeper(contacts, precision, context).run(tile, each);
-    });
+    parallel_for(
+        contacts.awake() > kWorthThreads ? context : context.serial(), tiles,
+        [&](int tile) { visits += Sweeper(contacts, precision, context).run(tile, each); });
     bool stirred = false;
     for (Contacts::Tile& tile : contacts.tiles | std::views::take(tiles)) {
       for (Contact* contact : tile.woken_seam) contacts.wake(*contact);

@@ -8,6 +8,7 @@ namespace ontonet {
 // Sweeps the contacts that are awake. A contact sleeps once it has nothing to correct, and wakes
 // when one of its objects moves. A push may be `precision` default tolerances out of line.
 // Returns the largest correction of the last sweep.
-double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget, const Context& context);
+double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget,
+             const Context& context);
 
 }  // namespace ontonet

@@ -21,7 +21,8 @@ constexpr int kMostRounds = 150, kPatchRounds = 40, kFewToSpread = 40;
 
 std::vector<int> movable_objects(const Problem& problem, const std::vector<Contact*>& contacts) {
   std::vector<char> touched(problem.size());
-  for (const Contact* contact : contacts) problem.for_each_object(contact->term, [&](int object) { touched[object] = true; });
+  for (const Contact* contact : contacts)
+    problem.for_each_object(contact->term, [&](int object) { touched[object] = true; });
   std::vector<int> objects;
   for (int object = 0; object < problem.size(); ++object) {
     if (touched[object] && !problem.bodies[object].fixed) objects.push_back(object);
@@ -33,7 +34,11 @@ std::vector<int> movable_objects(const Problem& problem, const std::vector<Conta
 class Whole {
  public:
   Whole(Contacts& contacts, bool everything, Budget& budget, const Context& context)
-      : contacts_(contacts), everything_(everything), slots_(contacts.state.problem.size(), kNone), budget_(budget), context_(context) {}
+      : contacts_(contacts),
+        everything_(everything),
+        slots_(contacts.state.problem.size(), kNone),
+        budget_(budget),
+        context_(context) {}
 
   // Returns how many violated terms were new.
   int admit() {
@@ -58,7 +63,9 @@ class Whole {
     const int stride = state.problem.stride;
     std::vector<int> away, both;
     for (int object = 0; object < state.problem.size(); ++object) {
-      if (state.x.segment(object * stride, stride) != state.problem.start.segment(object * stride, stride)) away.push_back(object);
+      if (state.x.segment(object * stride, stride) !=
+          state.problem.start.segment(object * stride, stride))
+        away.push_back(object);
     }
     std::ranges::set_union(objects, away, std::back_inserter(both));
     objects = std::move(both);
@@ -75,38 +82,46 @@ class Whole {
 class Descent {
  public:
   Descent(State& state, Budget& budget, const Context& context)
-      : state_(state), problem_(state.problem), budget_(budget), context_(context),
+      : state_(state),
+        problem_(state.problem),
+        budget_(budget),
+        context_(context),
         contacts_(state, false, budget, context),
-        precision_(problem_.traits.convex && !problem_.spaced() ? kConvexPrecision : kLocalPrecision) {}
+        precision_(problem_.traits.convex && !problem_.spaced() ? kConvexPrecision
+                                                                : kLocalPrecision) {}
 
   bool run(From from, const WarmStart* warm) {
     const bool sweeps = from != From::legal && can_sweep() && (from == From::start || warm);
     if (warm) recall(*warm, sweeps);
     if (sweeps && settle(warm)) return true;
     if (dense_) return solve_whole(kPackRho);
-    return solve_whole(from == From::legal ? kLegalRho : (problem_.traits.rigid ? kRigidRho : kFirstRho));
+    return solve_whole(from == From::legal ? kLegalRho
+                                           : (problem_.traits.rigid ? kRigidRho : kFirstRho));
   }
 
   bool starts_deep() {
     contacts_.admit(0, false);
     std::vector<std::pair<int, int>> pairs;
     for (const Contact* contact : contacts_.all()) {
-      if (contact->index == kNone && contact->term.corner_a >= 0) pairs.emplace_back(contact->term.a, contact->term.b);
+      if (contact->index == kNone && contact->term.corner_a >= 0)
+        pairs.emplace_back(contact->term.a, contact->term.b);
     }
     return is_deep(state_, pairs);
   }
 
-  std::vector<Load> loads() const {
+  Memory memory() {
     std::vector<Load> found;
     std::size_t count = 0;
     for (const auto& tile : contacts_.tiles) count += tile.contacts.size();
     found.reserve(count);
     for (const auto& tile : contacts_.tiles) {
       for (const Contact* contact : tile.contacts) {
-        if (contact->load != 0) found.push_back({contact->load, contact->index, contact->term.a, contact->term.b});
+        if (contact->load != 0)
+          found.push_back({contact->load, contact->index, contact->term.a, contact->term.b});
       }
     }
-    return found;
+    return {std::move(found),
+            problem_.spaced() ? std::optional(std::move(contacts_.near)) : std::nullopt};
   }
 
  private:
@@ -120,18 +135,21 @@ class Descent {
   // Restores the earlier contacts. Sweeps need x = start + W·Σ pushes; objects for which the guess
   // already agrees with that stay where they are, and their contacts stay asleep.
   void recall(const WarmStart& warm, bool sweeps) {
+    if (warm.memory.near) contacts_.adopt(*warm.memory.near, warm.earlier, warm.changed);
     const State earlier(problem_, warm.earlier);
     Vector pushed = problem_.start;
     auto restore = [&](const Term& term, const Load& load) {
       Contact& contact = contacts_.add(term, load.index);
       contact.load = load.amount;
-      evaluate(contact.term, earlier, [&, push = contact.push()](int variable, double slope) mutable {
-        pushed[variable] += problem_.mobility[variable] * (*push++ = contact.load * slope);
-      });
+      evaluate(contact.term, earlier,
+               [&, push = contact.push()](int variable, double slope) mutable {
+                 pushed[variable] += problem_.mobility[variable] * (*push++ = contact.load * slope);
+               });
       const double value = value_of(contact.term, state_) + term.softness * contact.load;
-      if (std::abs(value - (contact.load > 0 ? term.lower : term.upper)) > term.target(context_)) contacts_.wake(contact);
+      if (std::abs(value - (contact.load > 0 ? term.lower : term.upper)) > term.target(context_))
+        contacts_.wake(contact);
     };
-    for (const Load& load : warm.loads) {
+    for (const Load& load : warm.memory.loads) {
       if (load.index != kNone) {
         restore(problem_.terms[load.index], load);
         continue;
@@ -145,9 +163,11 @@ class Descent {
     for (int object = 0; object < problem_.size() && sweeps; ++object) {
       const int first = problem_.variable(object, 0), dim = problem_.dim;
       const Body& body = problem_.bodies[object];
-      const double slack = precision_ == kConvexPrecision ? 0 : 3 * precision_ * problem_.tolerance(body.size);
+      const double slack =
+          precision_ == kConvexPrecision ? 0 : 3 * precision_ * problem_.tolerance(body.size);
       const double move = (state_.x.segment(first, dim) - pushed.segment(first, dim)).squaredNorm();
-      if (move <= square(slack) && pushed.segment(first, dim) != problem_.start.segment(first, dim)) continue;
+      if (move <= square(slack) && pushed.segment(first, dim) != problem_.start.segment(first, dim))
+        continue;
       state_.x.segment(first, dim) = pushed.segment(first, dim);
       contacts_.wake_object(object);
     }
@@ -185,14 +205,16 @@ class Descent {
     auto include = [&](const Contact& contact) {
       if (contact.load == 0) return;
       problem_.for_each_object(contact.term, [&](int object) {
-        if (!problem_.bodies[object].fixed && !std::exchange(inside[object], true)) objects.push_back(object);
+        if (!problem_.bodies[object].fixed && !std::exchange(inside[object], true))
+          objects.push_back(object);
       });
     };
     for (const auto& tile : contacts_.tiles) {
       for (const Contact* contact : tile.awake) include(*contact);
     }
     for (std::size_t next = 0; hops > 0 && next < objects.size(); --hops) {
-      for (const std::size_t end = objects.size(); next < end; ++next) contacts_.for_each_of(objects[next], include);
+      for (const std::size_t end = objects.size(); next < end; ++next)
+        contacts_.for_each_of(objects[next], include);
     }
     return objects;
   }
@@ -222,7 +244,8 @@ class Descent {
     parallel_for(context_, static_cast<int>(patches.size()), [&](int index) {
       for (int object : patches[index]) {
         contacts_.for_each_of(object, [&](Contact& contact) {
-          if (contact.term.a == object || !inside[contact.term.a]) members[index].push_back(&contact);
+          if (contact.term.a == object || !inside[contact.term.a])
+            members[index].push_back(&contact);
         });
       }
       Budget budget(context_, budget_.left());
@@ -235,7 +258,8 @@ class Descent {
   }
 
   // A patch that its frozen border makes impossible is left as it was.
-  void solve_patch(const std::vector<int>& objects, std::vector<Contact*>& contacts, std::vector<int>& slots, Budget& budget) {
+  void solve_patch(const std::vector<int>& objects, std::vector<Contact*>& contacts,
+                   std::vector<int>& slots, Budget& budget) {
     const Vector before = problem_.gather(state_.x, objects);
     std::vector<double> loads;
     for (const Contact* contact : contacts) loads.push_back(contact->load);
@@ -245,31 +269,38 @@ class Descent {
       if (solver.round(schedule, precision_)) return;
     }
     for (std::size_t i = 0; i < objects.size(); ++i) {
-      state_.x.segment(problem_.variable(objects[i], 0), problem_.stride) = before.segment(i * problem_.stride, problem_.stride);
+      state_.x.segment(problem_.variable(objects[i], 0), problem_.stride) =
+          before.segment(i * problem_.stride, problem_.stride);
     }
     for (std::size_t i = 0; i < contacts.size(); ++i) contacts[i]->load = loads[i];
     contacts.clear();
   }
 
-  // Turns a patch's loads back into pushes. The border feels a change if it is large enough to matter.
+  // Turns a patch's loads back into pushes. The border feels a change if it is large enough to
+  // matter.
   void hand_back(const std::vector<Contact*>& patch, const std::vector<char>& inside) {
     std::vector<std::pair<int, double>> moves;
     for (Contact* contact : patch) {
-      evaluate(contact->term, state_, [&, push = contact->push()](int variable, double slope) mutable {
-        const double move = problem_.mobility[variable] * (contact->load * slope - *push);
-        *push++ = contact->load * slope;
-        if (!inside[variable / problem_.stride] && std::abs(move) > precision_ * contact->term.tolerance) moves.emplace_back(variable, move);
-      });
+      evaluate(contact->term, state_,
+               [&, push = contact->push()](int variable, double slope) mutable {
+                 const double move = problem_.mobility[variable] * (contact->load * slope - *push);
+                 *push++ = contact->load * slope;
+                 if (!inside[variable / problem_.stride] &&
+                     std::abs(move) > precision_ * contact->term.tolerance)
+                   moves.emplace_back(variable, move);
+               });
       contacts_.wake(*contact);
     }
-    for (auto [variable, move] : moves) state_.x[variable] += move, contacts_.wake_object(variable / problem_.stride);
+    for (auto [variable, move] : moves)
+      state_.x[variable] += move, contacts_.wake_object(variable / problem_.stride);
   }
 
   bool solve_whole(double rho) {
     Whole whole(contacts_, true, budget_, context_);
     Schedule schedule{rho};
     bool settled = false;
-    for (int round = 0; round < kMostRounds && !schedule.stalled() && !budget_.exhausted(); ++round) {
+    for (int round = 0; round < kMostRounds && !schedule.stalled() && !budget_.exhausted();
+         ++round) {
       const int missed = whole.admit();
       if (settled && missed == 0) return true;
       if (missed > 0) schedule.residual = kInfinity;
@@ -289,14 +320,16 @@ class Descent {
 
 }  // namespace
 
-bool descend(State& state, From from, const WarmStart* warm, std::vector<Load>& loads, Budget& budget, const Context& context) {
+bool descend(State& state, From from, const WarmStart* warm, Memory& memory, Budget& budget,
+             const Context& context) {
   Descent descent(state, budget, context);
-  if (from == From::start && state.problem.spaced() && state.problem.size() > kFewToSpread && descent.starts_deep()) {
+  if (from == From::start && state.problem.spaced() && state.problem.size() > kFewToSpread &&
+      descent.starts_deep()) {
     state.x = spread(state.problem, state.x, context);
-    return descend(state, From::legal, nullptr, loads, budget, context);
+    return descend(state, From::legal, nullptr, memory, budget, context);
   }
   const bool converged = descent.run(from, warm);
-  if (converged) loads = descent.loads();
+  if (converged) memory = descent.memory();
   return converged;
 }
 

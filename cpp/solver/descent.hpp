@@ -10,9 +10,9 @@ namespace ontonet {
 enum class From { start, guess, legal };
 
 // Moves the state to a local optimum, and returns whether it got there. The loads that hold it
-// there go to `loads`.
-bool descend(State& state, From from, const WarmStart* warm, std::vector<Load>& loads,
-             Budget& budget, const Context& context);
+// there go to `memory`.
+bool descend(State& state, From from, const WarmStart* warm, Memory& memory, Budget& budget,
+             const Context& context);
 
 // Moves the state as little as it can to where the hard terms hold, forgetting the start.
 // Returns the sum of squared violations that is left: 0 on success.

@@ -9,8 +9,8 @@
 namespace ontonet {
 namespace {
 
-constexpr int kSamples = 24;      // poses tried for an object
-constexpr int kPatience = 2;      // idle steps before a relaxation is given up
+constexpr int kSamples = 24;         // poses tried for an object
+constexpr int kPatience = 2;         // idle steps before a relaxation is given up
 constexpr int kObjectsPerMove = 40;  // a large scene moves one object for every so many
 constexpr int kMostMoves = 200;
 
@@ -20,13 +20,15 @@ class Mover {
       : problem_(problem), budget_(budget), terms_(problem.size(), [&](auto&& add) {
           for (int index = 0; index < std::ssize(problem.terms); ++index) {
             if (problem.terms[index].soft()) continue;
-            problem.for_each_object(problem.terms[index], [&, last = kNone, before = kNone](int object) mutable {
-              if (object != last && object != before) add(object, index), before = std::exchange(last, object);
-            });
+            problem.for_each_object(problem.terms[index],
+                                    [&, last = kNone, before = kNone](int object) mutable {
+                                      if (object != last && object != before)
+                                        add(object, index), before = std::exchange(last, object);
+                                    });
           }
         }) {}
 
-  Random random{1};
+  Random random{0};
 
   // Moves one of the term's objects to the best of some random poses.
   void shake(const Violation& broken, State& state, double boldness) {
@@ -52,12 +54,19 @@ class Mover {
       scatter(object, broken, range * std::sqrt(random.uniform()), state);
       for (int pass = 0; pass < 2; ++pass) {
         for (int index : terms_[object]) {
-          if (!leading || problem_.terms[index].a == object) obey(problem_.terms[index], object, state);
+          if (!leading || problem_.terms[index].a == object)
+            obey(problem_.terms[index], object, state);
         }
       }
       // A pose that slid back to where it was is no way out.
       const double away = (pose - origin).squaredNorm();
-      const double score = misfit(object, leading, state) + 1e-4 * away + (away < square(0.2 * body.size) ? square(span) : 0);
+      const double score =
+          misfit(object, leading, state) +
+          0.01 *
+              (pose - problem_.start.segment(problem_.variable(object, 0), problem_.stride))
+                  .squaredNorm() *
+              (1 - boldness) +
+          (away < square(0.2 * body.size) ? square(span) : 0);
       if (score < least) least = score, best = pose;
     }
     pose = best;
@@ -72,26 +81,31 @@ class Mover {
     auto extent = [&](int i) { return problem_.bodies[i].half.norm() + problem_.bodies[i].radius; };
     for (int other = 0; other < problem_.size(); ++other) {
       const double distance = (state.centre(other) - state.centre(object)).norm();
-      if (other != object && distance < range + extent(object) + extent(other)) near_.push_back(other);
+      if (other != object && distance < range + extent(object) + extent(other))
+        near_.push_back(other);
     }
     budget_.spend(problem_.size() / 2);
   }
 
   void scatter(int object, const Violation& broken, double range, State& state) {
     const Term& term = broken.term;
-    const bool beyond = term.kind == Kind::custom || (term.kind == Kind::radial && term.first + term.second > problem_.space);
+    const bool beyond = term.kind == Kind::custom ||
+                        (term.kind == Kind::radial && term.first + term.second > problem_.space);
     for (int k = 0; k < (beyond ? problem_.dim : problem_.space); ++k) {
       const int variable = problem_.variable(object, k);
-      if (problem_.mobility[variable] > 0) state.x[variable] += (k < problem_.space ? range : broken.amount) * random.centred();
+      if (problem_.mobility[variable] > 0)
+        state.x[variable] += (k < problem_.space ? range : broken.amount) * random.centred();
     }
-    if (problem_.turns(object)) state.set_yaw(object, state.yaw(object) + kPi / 2 * random.below(4));
+    if (problem_.turns(object))
+      state.set_yaw(object, state.yaw(object) + kPi / 2 * random.below(4));
   }
 
   // Projects one object onto a term.
   void obey(const Term& term, int object, State& state) {
     if (term.kind == Kind::custom) return;
     if (term.kind == Kind::choice) {
-      for (const Term& part : problem_.options_of(term)[nearest_option(term, state)]) obey(part, object, state);
+      for (const Term& part : problem_.options_of(term)[nearest_option(term, state)])
+        obey(part, object, state);
       return;
     }
     if (term.a == object) turn_to_obey(term, state);
@@ -99,7 +113,8 @@ class Mover {
     double norm = 0;
     gradient_.clear();
     const double value = evaluate(term, state, [&](int variable, double slope) {
-      if (variable < first || variable >= first + problem_.dim || problem_.mobility[variable] == 0) return;
+      if (variable < first || variable >= first + problem_.dim || problem_.mobility[variable] == 0)
+        return;
       gradient_.push_back({variable, slope}), norm += square(slope);
     });
     if (norm < 1e-6 || term.kind == Kind::bearing) return;
@@ -110,12 +125,15 @@ class Mover {
   double misfit(int object, bool leading, const State& state) const {
     double sum = 0;
     for (int index : terms_[object]) {
-      if (!leading || problem_.terms[index].a == object) sum += squared_violation(problem_.terms[index], state);
+      if (!leading || problem_.terms[index].a == object)
+        sum += squared_violation(problem_.terms[index], state);
     }
-    const Vec3 half = upright_half(problem_.bodies[object], state.right(object)).array() + problem_.shared->widest_gap;
+    const Vec3 half = upright_half(problem_.bodies[object], state.right(object)).array() +
+                      problem_.shared->widest_gap;
     for (int other : near_) {
       const Vec3 reach = half + upright_half(problem_.bodies[other], state.right(other));
-      if (((state.centre(object) - state.centre(other)).cwiseAbs() - reach).maxCoeff() > 0) continue;
+      if (((state.centre(object) - state.centre(other)).cwiseAbs() - reach).maxCoeff() > 0)
+        continue;
       problem_.for_each_pair_term(object, other, [&](const Term& term) {
         if (!term.soft() && term.corner_a >= 0) {
           Term whole = term;
@@ -136,8 +154,10 @@ class Mover {
 
 }  // namespace
 
-bool escape(const Problem& problem, Vector& x, int rounds, Budget& budget, const Context& context) {
+bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& budget,
+            const Context& context) {
   Mover mover(problem, budget);
+  mover.random = Random(seed);
   Picks picks(problem);
   Vector trial = x, current;
   std::vector<Violation> broken;
@@ -159,16 +179,20 @@ bool escape(const Problem& problem, Vector& x, int rounds, Budget& budget, const
     idle = misfit < 0.95 * least ? 0 : idle + 1;
     if (misfit < least) least = misfit, x = state.x;
     // The longer nothing improves, the worse a state is accepted, as in annealing.
-    if (misfit < current_misfit * (1 + 0.1 * idle * square(mover.random.uniform())) || current.size() == 0) {
+    if (misfit < current_misfit * (1 + 0.1 * idle * square(mover.random.uniform())) ||
+        current.size() == 0) {
       current = state.x, current_misfit = misfit, broken = std::move(found.violations);
     }
     if (broken.empty()) break;
 
     State shaken(problem, current);
-    const int moves = std::min({static_cast<int>(broken.size() + 3) / 4, 1 + problem.size() / kObjectsPerMove, kMostMoves}) + (idle > 5 && mover.random.below(2));
+    const int moves = std::min({static_cast<int>(broken.size() + 3) / 4,
+                                1 + problem.size() / kObjectsPerMove, kMostMoves}) +
+                      (idle > 5 && mover.random.below(2));
     for (int move = 0; move < moves; ++move) {
       // Of two violations at random, the deeper.
-      const Violation &one = broken[mover.random.below(broken.size())], &other = broken[mover.random.below(broken.size())];
+      const Violation &one = broken[mover.random.below(broken.size())],
+                      &other = broken[mover.random.below(broken.size())];
       mover.shake(one.amount > other.amount ? one : other, shaken, std::min(1.0, idle / 10.0));
     }
     trial = std::move(shaken.x);

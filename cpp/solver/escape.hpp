@@ -7,6 +7,7 @@ namespace ontonet {
 
 // Looks for a legal state by moving objects of violated terms elsewhere, and relaxing from there.
 // Returns whether it found one; x is the least violated state either way.
-bool escape(const Problem& problem, Vector& x, int rounds, Budget& budget, const Context& context);
+bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& budget,
+            const Context& context);
 
 }  // namespace ontonet

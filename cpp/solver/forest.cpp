@@ -4,7 +4,8 @@
 
 namespace ontonet {
 
-Forest::Forest(const Eigen::VectorXd& mobility, Budget& budget) : budget_(budget), nodes_(mobility.size()) {
+Forest::Forest(const Eigen::VectorXd& mobility, Budget& budget)
+    : budget_(budget), nodes_(mobility.size()) {
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
     if (mobility[node] > 0) nodes_[node].mass = 1 / mobility[node];
   }
@@ -24,8 +25,10 @@ void Forest::begin_trial() { in_trial_ = true, cost_before_ = cost_; }
 
 void Forest::end_trial(bool keep) {
   if (!keep) {
-    for (auto entry = node_log_.rbegin(); entry != node_log_.rend(); ++entry) nodes_[entry->first] = entry->second;
-    for (auto entry = edge_log_.rbegin(); entry != edge_log_.rend(); ++entry) edges_[entry->first] = entry->second;
+    for (auto entry = node_log_.rbegin(); entry != node_log_.rend(); ++entry)
+      nodes_[entry->first] = entry->second;
+    for (auto entry = edge_log_.rbegin(); entry != edge_log_.rend(); ++entry)
+      edges_[entry->first] = entry->second;
     cost_ = cost_before_;
   }
   // Edges that the trial took or cut are spare again if they ended inactive.
@@ -48,7 +51,8 @@ void Forest::attach(const Link& link, double load) {
   if (in_trial_) spare_before_.push_back(index);
   Edge& edge = edit_edge(index) = {link, load};
   for (int end : {2 * index, 2 * index + 1}) {
-    if (node_at(end) != kNone) edge.next[end & 1] = std::exchange(edit_node(node_at(end)).first, end);
+    if (node_at(end) != kNone)
+      edge.next[end & 1] = std::exchange(edit_node(node_at(end)).first, end);
   }
 }
 
@@ -95,8 +99,9 @@ void Forest::spread(const Tree& tree, double force) {
   }
 }
 
-// Raises the row's load (sense 1) until the row is tight, or lowers it (sense −1), by at most `most`.
-// Cuts each edge whose load reaches 0 on the way. Returns the change; if a cycle blocks it, cycle_ is set.
+// Raises the row's load (sense 1) until the row is tight, or lowers it (sense −1), by at most
+// `most`. Cuts each edge whose load reaches 0 on the way. Returns the change; if a cycle blocks it,
+// cycle_ is set.
 double Forest::push(const Link& link, double sense, double most) {
   for (double done = 0;;) {
     steps_.clear();
@@ -118,7 +123,8 @@ double Forest::push(const Link& link, double sense, double most) {
     if (speed > 0) amount = std::max(violation(link), 0.0) / speed;
     int leaving = kNone;
     for (const Step& step : steps_) {
-      if (step.end != kNone && step.force < -1e-12 && edges_[step.end / 2].load < -amount * step.force) {
+      if (step.end != kNone && step.force < -1e-12 &&
+          edges_[step.end / 2].load < -amount * step.force) {
         leaving = step.end / 2;
         amount = std::max(edges_[leaving].load, 0.0) / -step.force;
       }
@@ -135,7 +141,8 @@ double Forest::push(const Link& link, double sense, double most) {
       const double move = amount * tree.speed;
       for (int at = tree.begin; at < tree.end; ++at) {
         const Step& step = steps_[at];
-        if (step.end != kNone && step.force != 0) edit_edge(step.end / 2).load += amount * step.force;
+        if (step.end != kNone && step.force != 0)
+          edit_edge(step.end / 2).load += amount * step.force;
         if (move == 0) continue;
         Node& node = edit_node(step.node);
         cost_ += node.mass * move * (2 * node.shift + move);

@@ -1,8 +1,8 @@
 // The dual active-set method for rows shift[plus] − shift[minus] ≥ gap, with no factorisation.
 //
-// It keeps mass·shift = Σ loads at every node, with loads ≥ 0 and each active row tight. Active rows
-// form a forest, and bounds tie a tree to the ground, which cannot move. A force on a free tree
-// moves it whole, and each edge carries what the subtree behind it needs to keep up.
+// It keeps mass·shift = Σ loads at every node, with loads ≥ 0 and each active row tight. Active
+// rows form a forest, and bounds tie a tree to the ground, which cannot move. A force on a free
+// tree moves it whole, and each edge carries what the subtree behind it needs to keep up.
 #pragma once
 
 #include <span>
@@ -24,7 +24,9 @@ class Forest {
   Forest(const Eigen::VectorXd& mobility, Budget& budget);
 
   double shift(int node) const { return node == kNone ? 0 : nodes_[node].shift; }
-  double violation(const Link& link) const { return link.gap - shift(link.plus) + shift(link.minus); }
+  double violation(const Link& link) const {
+    return link.gap - shift(link.plus) + shift(link.minus);
+  }
   // Of the node's tree, when that was last walked.
   int tree_size(int node) const { return node == kNone ? 0 : nodes_[node].tree_size; }
   double cost() const { return cost_; }
@@ -72,7 +74,9 @@ class Forest {
     double mass = 0, speed = 0;
   };
 
-  int node_at(int end) const { return end & 1 ? edges_[end / 2].link.minus : edges_[end / 2].link.plus; }
+  int node_at(int end) const {
+    return end & 1 ? edges_[end / 2].link.minus : edges_[end / 2].link.plus;
+  }
   Tree walk(int root, int sought = kNone);
   void spread(const Tree& tree, double force);
   double push(const Link& link, double sense, double most);

@@ -10,7 +10,8 @@ void apply(const std::vector<Spring<Size>>& springs, const double* v, double* ou
   using Block = Eigen::Matrix<double, Size, 1>;
   for (const auto& spring : springs) {
     const Eigen::Map<const Block> k(spring.k);
-    const Block offset = Eigen::Map<const Block>(v + spring.a) - Eigen::Map<const Block>(v + spring.b);
+    const Block offset =
+        Eigen::Map<const Block>(v + spring.a) - Eigen::Map<const Block>(v + spring.b);
     const Block force = spring.along * k.dot(offset) * k + spring.across * offset;
     Eigen::Map<Block>(out + spring.a) += force;
     Eigen::Map<Block>(out + spring.b) -= force;
@@ -38,14 +39,21 @@ void Hessian::add_row(std::span<const Entry> gradient, double rho) {
 }
 
 void Hessian::add_distance(std::span<const Entry> g, int block, double rho, double across) {
-  for (const auto& [variable, slope] : g) diagonal_[variable] += rho * square(slope) + std::max(across, 0.0);
+  for (const auto& [variable, slope] : g)
+    diagonal_[variable] += rho * square(slope) + std::max(across, 0.0);
   const double along = rho - across;
   if (g.size() == 4 && block == 2) {
-    flat_.push_back({g[0].variable, g[2].variable, along, across, {g[0].coefficient, g[1].coefficient}});
+    flat_.push_back(
+        {g[0].variable, g[2].variable, along, across, {g[0].coefficient, g[1].coefficient}});
   } else if (g.size() == 6 && block == 3) {
-    solid_.push_back({g[0].variable, g[3].variable, along, across, {g[0].coefficient, g[1].coefficient, g[2].coefficient}});
+    solid_.push_back({g[0].variable,
+                      g[3].variable,
+                      along,
+                      across,
+                      {g[0].coefficient, g[1].coefficient, g[2].coefficient}});
   } else {
-    rows_.push_back({static_cast<int>(entries_.size()), static_cast<int>(g.size()), along, across, block});
+    rows_.push_back(
+        {static_cast<int>(entries_.size()), static_cast<int>(g.size()), along, across, block});
     entries_.insert(entries_.end(), g.begin(), g.end());
   }
 }
@@ -61,7 +69,8 @@ void Hessian::multiply(const Vector& v, Vector& out) const {
     sum *= row.rho;
     for (int i = 0; i < row.count; ++i) out[entries[i].variable] += sum * entries[i].coefficient;
     for (int i = 0; i < row.block; ++i) {
-      const int a = entries[i].variable, b = row.count > row.block ? entries[i + row.block].variable : kNone;
+      const int a = entries[i].variable,
+                b = row.count > row.block ? entries[i + row.block].variable : kNone;
       const double force = row.across * (v[a] - (b == kNone ? 0 : v[b]));
       out[a] += force;
       if (b != kNone) out[b] -= force;
@@ -92,7 +101,10 @@ std::int64_t Hessian::solve(const Vector& gradient, double forcing, Vector& step
     direction_ = inverse_.cwiseProduct(residual_) + next / size * direction_;
     size = next;
   }
-  return (iteration + 1) * static_cast<std::int64_t>(flat_.size() + solid_.size() + entries_.size() / 2 + gradient.size()) / 4;
+  return (iteration + 1) *
+         static_cast<std::int64_t>(flat_.size() + solid_.size() + entries_.size() / 2 +
+                                   gradient.size()) /
+         4;
 }
 
 }  // namespace ontonet

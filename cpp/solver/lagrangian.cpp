@@ -30,7 +30,8 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
       mobility_[local] = problem.mobility[variable];
       // One step may not carry a body through another, nor turn it far.
       if (k < problem.space && problem.spaced()) limit_[local] = 0.5 * body.size;
-      if (k == problem.dim && mobility_[local] > 0) turns_.emplace_back(local, body.arm), limit_[local] = 0.7 * body.arm;
+      if (k == problem.dim && mobility_[local] > 0)
+        turns_.emplace_back(local, body.arm), limit_[local] = 0.7 * body.arm;
     }
   }
   mass_ = (mobility_.array() > 0).select(mobility_.cwiseInverse(), 0);
@@ -38,7 +39,9 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
   spread_ = std::max(1.0, mass_.maxCoeff() * mobility_.maxCoeff());
 
   // Like rows together keep the processor's branches predictable.
-  if (contacts.size() > 200) std::ranges::stable_partition(contacts, [](const Contact* c) { return c->term.kind == Kind::radial; });
+  if (contacts.size() > 200)
+    std::ranges::stable_partition(contacts,
+                                  [](const Contact* c) { return c->term.kind == Kind::radial; });
   rows_.reserve(contacts.size()), entries_.reserve(contacts.size() * 6);
   for (Contact* contact : contacts) {
     Row row{contact, static_cast<int>(entries_.size()), 0};
@@ -55,14 +58,17 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
       continue;
     }
     // A gradient may point along a locked axis now, and not later.
-    if (contact->term.kind > Kind::plane) row.freedom = std::max(row.freedom, 0.1 * largest * (norm > 0 ? std::min(norm, 1.0) : 1));
+    if (contact->term.kind > Kind::plane)
+      row.freedom = std::max(row.freedom, 0.1 * largest * (norm > 0 ? std::min(norm, 1.0) : 1));
     if (row.freedom == 0) row.freedom = largest;
     tolerance_ = std::min<double>(tolerance_, contact->term.tolerance);
     rows_.push_back(row);
   }
   for (int object : objects) slots[object] = kNone;
   budget_.spend(2 * rows_.size());
-  newton_ = problem.traits.rigid || !problem.spaced() || objects.size() <= (problem.traits.balls ? 8 : 100);
+  newton_ = problem.traits.rigid || !problem.spaced() ||
+            objects.size() <= (problem.traits.balls ? 8 : 100);
+  newton_ &= problem.shared->callbacks.empty();  // only L-BFGS learns their curvature
   unit_ = 1e3 * tolerance_, mass_unit_ = mass_.maxCoeff();
 }
 
@@ -78,7 +84,8 @@ void Lagrangian::begin(double rho) {
 
 // Moves the state to `at`, and returns the objective there.
 double Lagrangian::measure(const Vector& at, Vector& gradient) {
-  for (std::size_t local = 0; local < variables_.size(); ++local) state_.x[variables_[local]] = at[local];
+  for (std::size_t local = 0; local < variables_.size(); ++local)
+    state_.x[variables_[local]] = at[local];
   gradient = mass_.cwiseProduct(at - anchor_);
   double sum = gradient.dot(at - anchor_);
   for (auto [local, arm] : turns_) {
@@ -113,7 +120,8 @@ void Lagrangian::newton_direction() {
     if (term.kind == Kind::radial && row.value > 0) {
       // The settled multiplier gives a steadier curvature than λ̂ does.
       const double load = term.soft() ? row.load : row.contact->load;
-      hessian_.add_distance(gradient, term.second, row.stiffness, relaxing_ ? 0 : -load / row.value);
+      hessian_.add_distance(gradient, term.second, row.stiffness,
+                            relaxing_ ? 0 : -load / row.value);
     } else {
       hessian_.add_row(gradient, row.stiffness);
     }
@@ -129,7 +137,9 @@ void Lagrangian::quasi_newton_direction(bool fresh) {
       double norm = 0;
       for (const Entry& entry : gradient) norm += square(entry.coefficient);
       // Spread over the row's variables, and counted in part even if idle, as contacts come and go.
-      for (const Entry& entry : gradient) diagonal[entry.variable] += (row.load != 0 ? 1 : 0.5) * row.stiffness * norm / gradient.size();
+      for (const Entry& entry : gradient)
+        diagonal[entry.variable] +=
+            (row.load != 0 ? 1 : 0.5) * row.stiffness * norm / gradient.size();
     }
     inverse_diagonal_ = (mass_.array() > 0).select(mass_unit_ / diagonal.array(), 0).cast<float>();
   }
@@ -174,19 +184,25 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
       history_.forget();
       break;
     }
-    if (!newton_) history_.remember((at_ - trial_) * (1 / unit_), (gradient_ - trial_gradient_).cwiseProduct(free_) * (1 / (unit_ * mass_unit_)));
+    if (!newton_)
+      history_.remember(
+          (at_ - trial_) * (1 / unit_),
+          (gradient_ - trial_gradient_).cwiseProduct(free_) * (1 / (unit_ * mass_unit_)));
     if (!newton_ && step % 4 != 3) continue;
     // Solving much beyond the error that the multipliers still have is wasted.
     double change = 0;
-    for (const Row& row : rows_) change += square(row.load - row.shift * rho_ / row.freedom) * row.freedom;
+    for (const Row& row : rows_)
+      change += square(row.load - row.shift * rho_ / row.freedom) * row.freedom;
     drift = gradient_.cwiseProduct(mobility_).lpNorm<Eigen::Infinity>();
-    solved = gradient_.cwiseAbs2().dot(mobility_) <= square(kInnerShare) * change || drift <= 0.5 * precision * tolerance_;
+    solved = gradient_.cwiseAbs2().dot(mobility_) <= square(kInnerShare) * change ||
+             drift <= 0.5 * precision * tolerance_;
   }
 
   double residual = 0;
   bool holds = true;
   for (const Row& row : rows_) {
-    const double miss = std::abs(row.load - std::exchange(row.contact->load, row.load)) * row.freedom / rho_;
+    const double miss =
+        std::abs(row.load - std::exchange(row.contact->load, row.load)) * row.freedom / rho_;
     residual = std::max(residual, miss);
     holds &= miss <= row.contact->term.target(context_);
   }
@@ -199,10 +215,13 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
   const bool convex = precision == kConvexPrecision;
   const double change = std::abs(std::exchange(schedule.objective, value_) - value_);
   const double settled = rows_.size() < 200 ? 1e-7 : 3e-5;
-  schedule.finishing |= !convex && (change <= settled * value_ || ++schedule.rounds > kOptimisingRounds);
+  schedule.finishing |=
+      !convex && (change <= settled * value_ || ++schedule.rounds > kOptimisingRounds);
   if (!holds && (solved || stuck) && residual > 0.1 * schedule.residual) {
     const bool far = residual > 1e5 * tolerance_;  // a tenth of a body
-    const double ceiling = far || convex || schedule.finishing || (stuck && newton_) ? kLargestRho : (newton_ ? kNewtonRho : kContactRho);
+    const double ceiling = far || convex || schedule.finishing || (stuck && newton_)
+                               ? kLargestRho
+                               : (newton_ ? kNewtonRho : kContactRho);
     schedule.rho = std::max(rho_, std::min(rho_ * (newton_ ? 10 : 3), ceiling * spread_));
   }
   schedule.residual = residual;

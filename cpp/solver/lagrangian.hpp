@@ -1,6 +1,6 @@
-// The augmented Lagrangian. With y = f − λ/ρ and λ̂ = (clamp(y, lower, upper) − y) / (1/ρ + softness),
-// each round minimises ½·cost + Σ ½·λ̂²·(1/ρ + softness) , then sets λ ← λ̂.
-// It takes L-BFGS steps where bodies come in and out of contact, and otherwise Newton steps.
+// The augmented Lagrangian. With y = f − λ/ρ and λ̂ = (clamp(y, lower, upper) − y) / (1/ρ +
+// softness), each round minimises ½·cost + Σ ½·λ̂²·(1/ρ + softness) , then sets λ ← λ̂. It takes
+// L-BFGS steps where bodies come in and out of contact, and otherwise Newton steps.
 #pragma once
 
 #include "solver/contacts.hpp"
@@ -29,7 +29,8 @@ class Lagrangian {
   Lagrangian(State& state, std::vector<Contact*> contacts, std::span<const int> objects,
              std::vector<int>& slots, Budget& budget, const Context& context);
 
-  // One round. True once the contacts hold, and no free move exceeds `precision` default tolerances.
+  // One round. True once the contacts hold, and no free move exceeds `precision` default
+  // tolerances.
   bool round(Schedule& schedule, double precision);
 
   // One Gauss-Newton step on the squared violations alone, damped by 1/ρ.

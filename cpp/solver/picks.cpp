@@ -20,7 +20,8 @@ int nearest_option(const Term& choice, const State& state) {
 }
 
 void turn_to_obey(const Term& term, State& state) {
-  if ((term.kind != Kind::heading && term.kind != Kind::bearing) || !state.problem.turns(term.a)) return;
+  if ((term.kind != Kind::heading && term.kind != Kind::bearing) || !state.problem.turns(term.a))
+    return;
   const double value = value_of(term, state), size = state.problem.bodies[term.a].size;
   if (term.excess(value) <= 0) return;
   state.set_yaw(term.a, wanted_yaw(term, state) + std::clamp(value, term.lower, term.upper) / size);
@@ -48,7 +49,10 @@ void Picks::pick(int index, const Term& term, State& state) {
     for (const Term& part : problem_.options_of(term)[option]) pick(kNone, part, state);
     return;
   }
-  auto is_free = [&](int object) { return object != kNone && problem_.turning() && flat_->mobility[problem_.variable(object, problem_.dim)] > 0; };
+  auto is_free = [&](int object) {
+    return object != kNone && problem_.turning() &&
+           flat_->mobility[problem_.variable(object, problem_.dim)] > 0;
+  };
   if (is_exact_heading(term) && is_free(term.a) != is_free(term.b)) {
     const int object = is_free(term.a) ? term.a : term.b;
     state.set_yaw(object, object == term.a ? wanted_yaw(term, state) : state.yaw(term.a) - term.nx);
@@ -66,7 +70,8 @@ const Problem& Picks::flatten(Vector& x) {
     wanted_.assign(problem_.terms.size(), kNone);
     headings_.resize(problem_.size());
     for (const Term& term : problem_.terms) {
-      if (is_exact_heading(term) && term.b != kNone) headings_[term.a].push_back(term), headings_[term.b].push_back(term);
+      if (is_exact_heading(term) && term.b != kNone)
+        headings_[term.a].push_back(term), headings_[term.b].push_back(term);
     }
   }
   flat_->mobility = problem_.mobility;
@@ -97,7 +102,9 @@ bool Picks::find_untried(const State& state, const Context& context) {
     const Term& term = problem_.terms[index];
     for (int option = 0; term.kind == Kind::choice && option < term.second; ++option) {
       if (tried_[term.first + option]) continue;
-      if (squared_violation(problem_.options_of(term)[option], state) > square(2 * term.allowed(context))) continue;
+      if (squared_violation(problem_.options_of(term)[option], state) >
+          square(2 * term.allowed(context)))
+        continue;
       wanted_[index] = option, found = true;
     }
   }

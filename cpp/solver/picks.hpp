@@ -31,8 +31,8 @@ class Picks {
 
   const Problem& problem_;
   std::optional<Problem> flat_;
-  std::vector<char> tried_;  // by option
-  std::vector<int> wanted_;  // by term
+  std::vector<char> tried_;                  // by option
+  std::vector<int> wanted_;                  // by term
   std::vector<std::vector<Term>> headings_;  // that tie each object's yaw to another's
 };
 

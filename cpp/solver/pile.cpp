@@ -26,14 +26,22 @@ constexpr int kFlipPasses = 2;
 class Pile {
  public:
   Pile(const Problem& problem, const Context& context)
-      : problem_(problem), context_(context), axes_(std::min(problem.space, 3)),
-        budget_(context, 20'000'000 + (problem.spaced() ? 50'000 : 2'000) * (problem.size() + std::ssize(problem.terms))),
-        forest_(problem.mobility, budget_), sides_(problem), waiting_(problem.size()),
+      : problem_(problem),
+        context_(context),
+        axes_(std::min(problem.space, 3)),
+        budget_(context, 20'000'000 + (problem.spaced() ? 50'000 : 2'000) *
+                                          (problem.size() + std::ssize(problem.terms))),
+        forest_(problem.mobility, budget_),
+        sides_(problem),
+        waiting_(problem.size()),
         rows_(problem.size(), [&](auto&& add) {
           for (int index = 0; index < std::ssize(problem.terms); ++index) {
             for (int bound : {kLowerBound, kUpperBound}) {
-              if (std::isinf(bound == kLowerBound ? problem.terms[index].lower : problem.terms[index].upper)) continue;
-              const Row row{bound_link(problem, index, bound), problem.terms[index].target(context)};
+              if (std::isinf(bound == kLowerBound ? problem.terms[index].lower
+                                                  : problem.terms[index].upper))
+                continue;
+              const Row row{bound_link(problem, index, bound),
+                            problem.terms[index].target(context)};
               if (row.link.plus != kNone) add(object_of(row.link.plus), row);
               if (row.link.minus != kNone) add(object_of(row.link.minus), row);
             }
@@ -43,14 +51,14 @@ class Pile {
   Attempt run(const WarmStart* warm) {
     if (warm) {
       sides_.reference = warm->guess;
-      restart(warm->loads);
+      restart(warm->memory.loads);
     }
     if (!warm || !problem_.spaced()) wake_all(), settle();
     if (problem_.spaced()) {
       if (!warm) sides_.reference = layout();
       strict_ = is_deep(State(problem_, sides_.reference), list_pairs(sides_.reference));
       if (strict_) {
-        near_ = NearPairs(kSkin), pairs_.clear(), neighbours_ = {};
+        near_ = NearPairs(kSkin), neighbours_ = {};
         list_pairs(sides_.reference = spread(problem_, sides_.reference, context_));
       }
       wake_all();
@@ -64,6 +72,7 @@ class Pile {
       if (!cores_.empty() || budget_.exhausted() || forest_.cost() > before) break;
       best = result();
     }
+    if (problem_.spaced()) best.memory.near = std::move(near_);
     return best;
   }
 
@@ -73,22 +82,29 @@ class Pile {
     double target;
   };
 
-  int object_of(int variable) const { return problem_.stride == 1 ? variable : variable / problem_.stride; }
+  int object_of(int variable) const {
+    return problem_.stride == 1 ? variable : variable / problem_.stride;
+  }
   double position(int variable) const { return problem_.start[variable] + forest_.shift(variable); }
   Vector layout() const {
-    return Vector::NullaryExpr(problem_.start.size(), [&](Eigen::Index i) { return position(static_cast<int>(i)); });
+    return Vector::NullaryExpr(problem_.start.size(),
+                               [&](Eigen::Index i) { return position(static_cast<int>(i)); });
   }
-  Term term_of(const Link& link) const { return is_pair(link) ? sides_.term(link.a, link.b) : problem_.terms[link.a]; }
+  Term term_of(const Link& link) const {
+    return is_pair(link) ? sides_.term(link.a, link.b) : problem_.terms[link.a];
+  }
 
   Attempt result() const {
     Attempt attempt{parted_ ? Status::feasible : Status::optimal, layout(), cores_};
-    if (!cores_.empty() || budget_.exhausted()) attempt.status = proved_ ? Status::infeasible : Status::unknown;
-    attempt.loads.reserve(forest_.edges());
+    if (!cores_.empty() || budget_.exhausted())
+      attempt.status = proved_ ? Status::infeasible : Status::unknown;
+    attempt.memory.loads.reserve(forest_.edges());
     for (int edge = 0; edge < forest_.edges(); ++edge) {
       if (!forest_.is_active(edge)) continue;
       const Link& link = forest_.link(edge);
       const double load = link.b == kUpperBound ? -forest_.load(edge) : forest_.load(edge);
-      attempt.loads.push_back(is_pair(link) ? Load{load, kNone, link.a, link.b} : Load{load, link.a});
+      attempt.memory.loads.push_back(is_pair(link) ? Load{load, kNone, link.a, link.b}
+                                                   : Load{load, link.a});
     }
     return attempt;
   }
@@ -97,7 +113,8 @@ class Pile {
     std::vector<Link> guess;
     for (const Load& load : loads) {
       if (load.index != kNone) {
-        guess.push_back(bound_link(problem_, load.index, load.amount < 0 ? kUpperBound : kLowerBound));
+        guess.push_back(
+            bound_link(problem_, load.index, load.amount < 0 ? kUpperBound : kLowerBound));
       } else if (const Term pair = sides_.term(load.a, load.b); pair.a != kNone) {
         const Sides::Depths depth = sides_.depths(pair);
         const int side = Sides::shallowest(depth);
@@ -142,7 +159,8 @@ class Pile {
         going &= budget_.spend(1);
         auto enforce = [&](const Link& link, double target) {
           if (!going || forest_.violation(link) <= target || is_given_up(link)) return;
-          if (forest_.tree_size(link.plus) + forest_.tree_size(link.minus) > cap) return wake(object);
+          if (forest_.tree_size(link.plus) + forest_.tree_size(link.minus) > cap)
+            return wake(object);
           parted_ |= is_pair(link);
           const bool held = forest_.enforce(link);
           if (!held && !trial_) break_cycle(link), wake(object);
@@ -152,14 +170,16 @@ class Pile {
         for (const auto& [link, target] : rows_[object]) enforce(link, target);
         if (neighbours_.size() == 0) continue;
         for (int other : neighbours_[object]) {
-          if (!going || (!strict_ && !overlaps(object, other, problem_.shared->widest_gap, 0))) continue;
+          if (!going || (!strict_ && !overlaps(object, other, problem_.shared->widest_gap, 0)))
+            continue;
           const Term pair = sides_.term(std::min(object, other), std::max(object, other));
           if (pair.a == kNone) continue;
           const Sides::Depths depth = sides_.depths(pair);
           const bool flipped = trial_ && trial_->a == pair.a && trial_->b == pair.b;
           const int side = Sides::shallowest(depth, flipped ? sides_.side_of(*trial_) : kNone);
           const bool binding = strict_ && depth[side] < kInfinity && !is_clear_for_good(pair);
-          if (binding || overlaps(pair.a, pair.b, pair.lower, pair.target(context_))) enforce(sides_.link(pair, side), pair.target(context_));
+          if (binding || overlaps(pair.a, pair.b, pair.lower, pair.target(context_)))
+            enforce(sides_.link(pair, side), pair.target(context_));
         }
       }
     }
@@ -170,8 +190,10 @@ class Pile {
   bool is_clear_for_good(const Term& pair) const {
     for (int k = 0; k < axes_; ++k) {
       const int a = problem_.variable(pair.a, k), b = problem_.variable(pair.b, k);
-      const double clearance = std::abs(problem_.start[a] - problem_.start[b]) - sides_.need(pair.a, pair.b, pair.lower, k);
-      if (problem_.mobility[a] + problem_.mobility[b] == 0 && clearance >= -pair.target(context_)) return true;
+      const double clearance = std::abs(problem_.start[a] - problem_.start[b]) -
+                               sides_.need(pair.a, pair.b, pair.lower, k);
+      if (problem_.mobility[a] + problem_.mobility[b] == 0 && clearance >= -pair.target(context_))
+        return true;
     }
     return false;
   }
@@ -181,7 +203,9 @@ class Pile {
   static std::uint64_t identity(const Link& link) {
     return static_cast<std::uint64_t>(link.a) << 32 | static_cast<std::uint32_t>(link.b);
   }
-  bool is_given_up(const Link& link) const { return !given_up_.empty() && given_up_.contains(identity(link)); }
+  bool is_given_up(const Link& link) const {
+    return !given_up_.empty() && given_up_.contains(identity(link));
+  }
 
   void break_cycle(const Link& entering) {
     std::vector<std::pair<Link, int>> cycle{{entering, kNone}};
@@ -201,7 +225,8 @@ class Pile {
     }
     if (cheapest) {
       const auto& [link, edge] = *cheapest;
-      sides_.strikes[identity(link)][sides_.side_of(link)] += std::max(least, 0.0) + 0.25 + 0.5 * random_.uniform();
+      sides_.strikes[identity(link)][sides_.side_of(link)] +=
+          std::max(least, 0.0) + 0.25 + 0.5 * random_.uniform();
       if (edge != kNone && forest_.is_active(edge)) forest_.release(edge);
       wake(link.a);
       return;
@@ -215,7 +240,7 @@ class Pile {
   // ---- Neighbours ----
 
   // Lists the pairs that have come near at `at`, and returns them.
-  std::vector<std::pair<int, int>> list_pairs(const Vector& at) {
+  std::span<const std::pair<int, int>> list_pairs(const Vector& at) {
     boxes_.resize(problem_.size());
     for (int object = 0; object < problem_.size(); ++object) {
       Vec3 centre = Vec3::Zero();
@@ -224,13 +249,14 @@ class Pile {
       boxes_[object] = {centre - half, centre + half};
     }
     auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
-    auto urgent = [&](int a, int b) { return relevant(a, b) && (neighbours_.size() == 0 || !std::ranges::count(neighbours_[a], b)); };
+    auto urgent = [&](int a, int b) {
+      return relevant(a, b) && (neighbours_.size() == 0 || !std::ranges::count(neighbours_[a], b));
+    };
     auto fresh = near_.update(boxes_, relevant, urgent, context_);
     budget_.spend((near_.overflowed() ? 200 : 4) * problem_.size());
     if (fresh.empty()) return fresh;
-    pairs_.insert(pairs_.end(), fresh.begin(), fresh.end());
     neighbours_ = Groups<>(problem_.size(), [&](auto&& add) {
-      for (auto [a, b] : pairs_) add(a, b), add(b, a);
+      for (auto [a, b] : near_.pairs()) add(a, b), add(b, a);
     });
     return fresh;
   }
@@ -253,7 +279,8 @@ class Pile {
     if (axis >= axes_) return false;
     const Bounds& room = near_.room(object_of(variable));
     const double inset = (1 - 2 * kSkin) * sides_.halves[object_of(variable)][axis];
-    return position(variable) - inset < room.lower[axis] || position(variable) + inset > room.upper[axis];
+    return position(variable) - inset < room.lower[axis] ||
+           position(variable) + inset > room.upper[axis];
   }
 
   // After a warm start, only pairs that have moved since can gain.
@@ -269,9 +296,14 @@ class Pile {
       if (warm && std::abs(position(node) - warm->earlier[node]) <= pair.tolerance) continue;
       const Sides::Depths depth = sides_.depths(pair);
       const int other = Sides::shallowest(depth, sides_.side_of(link));
-      const double mobility = problem_.mobility[node] + (link.plus == kNone || link.minus == kNone ? 0 : problem_.mobility[link.minus]);
+      const double mobility =
+          problem_.mobility[node] +
+          (link.plus == kNone || link.minus == kNone ? 0 : problem_.mobility[link.minus]);
       const double pushed = forest_.load(edge) * mobility;
-      if (!(depth[other] * sides_.need(pair.a, pair.b, pair.lower, other / 2) < kHopeful * pushed) || forest_.tree_size(node) > kTrialWork / 4) continue;
+      if (!(depth[other] * sides_.need(pair.a, pair.b, pair.lower, other / 2) <
+            kHopeful * pushed) ||
+          forest_.tree_size(node) > kTrialWork / 4)
+        continue;
 
       const double ceiling = forest_.cost() - 1e-6 * pushed * forest_.load(edge);
       trial_ = link;
@@ -279,7 +311,8 @@ class Pile {
       forest_.release(edge);
       wake(link.a), wake_moved();
       // A box that leaves its neighbours behind may land on others.
-      const bool better = settle(ceiling) && forest_.cost() < ceiling && std::ranges::none_of(trial_moved_, [&](int v) { return has_strayed(v); });
+      const bool better = settle(ceiling) && forest_.cost() < ceiling &&
+                          std::ranges::none_of(trial_moved_, [&](int v) { return has_strayed(v); });
       forest_.end_trial(better);
       for (int variable : trial_moved_) sides_.reference[variable] = position(variable);
       trial_.reset(), trial_moved_.clear();
@@ -300,7 +333,6 @@ class Pile {
 
   NearPairs near_{kSkin};
   std::vector<Bounds> boxes_;
-  std::vector<std::pair<int, int>> pairs_;
   Groups<> neighbours_;
   bool strict_ = false;  // neighbours keep their sides even when they do not overlap
   bool parted_ = false;  // some pair was given a side, so nearest is not proved

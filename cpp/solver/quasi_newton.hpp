@@ -30,7 +30,8 @@ class QuasiNewton {
     const float scale = count_ ? at(0).curvature / at(0).change.cwiseAbs2().dot(inverse) : 0.5f;
     direction_.array() *= scale * inverse.array();
     for (int age = count_; age-- > 0;) {
-      direction_ += (shares[age] - at(age).change.dot(direction_) / at(age).curvature) * at(age).step;
+      direction_ +=
+          (shares[age] - at(age).change.dot(direction_) / at(age).curvature) * at(age).step;
     }
     return direction_;
   }

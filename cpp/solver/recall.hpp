@@ -6,6 +6,7 @@
 namespace ontonet {
 
 // `earlier` gives, for each id, the object's id in the problem `before`, or kNone.
-WarmStart recall(const Problem& problem, const Problem& before, const Vector& answer, const std::vector<Load>& loads, std::span<const int> earlier);
+WarmStart recall(const Problem& problem, const Problem& before, const Vector& answer,
+                 const Memory& memory, std::span<const int> earlier);
 
 }  // namespace ontonet

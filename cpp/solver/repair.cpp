@@ -28,11 +28,16 @@ Finding describe(const Problem& problem, const Term& term, double amount) {
   Finding finding{term.rule, {}, amount, term.soft()};
   problem.for_each_object(term, [&](int object) {
     const int id = problem.bodies[object].id;
-    if (finding.objects.size() > 64 ? finding.objects.back() != id : !std::ranges::count(finding.objects, id)) finding.objects.push_back(id);
+    if (finding.objects.size() > 64 ? finding.objects.back() != id
+                                    : !std::ranges::count(finding.objects, id))
+      finding.objects.push_back(id);
   });
-  if (std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule)) std::ranges::sort(finding.objects);
+  if (std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule))
+    std::ranges::sort(finding.objects);
   return finding;
 }
+
+auto subject(const Finding& finding) { return std::tie(finding.rule, finding.objects); }
 
 // One finding for each rule and set of objects, in order.
 void merge(std::vector<Finding>& findings) {
@@ -40,11 +45,12 @@ void merge(std::vector<Finding>& findings) {
   std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
     return std::tie(a.rule, a.objects, b.amount) < std::tie(b.rule, b.objects, a.amount);
   });
-  const auto repeats = std::ranges::unique(findings, [](const Finding& a, const Finding& b) { return a.rule == b.rule && a.objects == b.objects; });
+  const auto repeats = std::ranges::unique(findings, {}, subject);
   findings.erase(repeats.begin(), repeats.end());
 }
 
-Solved solve_whole(const Problem& problem, std::int64_t search_work, const WarmStart* warm, const Context& context) {
+Solved solve_whole(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                   const Context& context) {
   Solved solved{solve_cluster(problem, search_work, warm, context)};
   for (const Core& core : std::exchange(solved.attempt.cores, {})) {
     for (const Term& term : core) solved.conflict.push_back(describe(problem, term, 0));
@@ -55,9 +61,14 @@ Solved solve_whole(const Problem& problem, std::int64_t search_work, const WarmS
 class Clusters {
  public:
   Clusters(const Problem& problem, const Context& context)
-      : problem_(problem), context_(context), groups_(problem.size()), dirty_(problem.size()),
-        status_(problem.size(), Status::optimal), x_(problem.start) {
-    for (const Term& term : problem.terms) homes_.push_back(problem.is_constant(term) ? kNone : join(term));
+      : problem_(problem),
+        context_(context),
+        groups_(problem.size()),
+        dirty_(problem.size()),
+        status_(problem.size(), Status::optimal),
+        x_(problem.start) {
+    for (const Term& term : problem.terms)
+      homes_.push_back(problem.is_constant(term) ? kNone : join(term));
   }
 
   // Gives up once large clusters hold so much of the problem that splitting it gains nothing.
@@ -68,10 +79,12 @@ class Clusters {
     }
     Solved solved{{Status::optimal, std::move(x_)}};
     for (int object = 0; object < problem_.size(); ++object) {
-      if (groups_.root(object) == object) solved.attempt.status = std::max(solved.attempt.status, status_[object]);
+      if (groups_.root(object) == object)
+        solved.attempt.status = std::max(solved.attempt.status, status_[object]);
     }
     for (const auto& [root, findings] : conflicts_) {
-      if (groups_.root(root) == root) solved.conflict.insert(solved.conflict.end(), findings.begin(), findings.end());
+      if (groups_.root(root) == root)
+        solved.conflict.insert(solved.conflict.end(), findings.begin(), findings.end());
     }
     return solved;
   }
@@ -81,7 +94,8 @@ class Clusters {
   int join(const Term& term) {
     int home = kNone;
     problem_.for_each_object(term, [&](int object) {
-      if (!problem_.bodies[object].fixed) groups_.join(home == kNone ? home = object : home, object);
+      if (!problem_.bodies[object].fixed)
+        groups_.join(home == kNone ? home = object : home, object);
     });
     return home;
   }
@@ -97,7 +111,8 @@ class Clusters {
     for (const Term* term : fresh) {
       const int home = join(*term);
       dirty_[home] = true;
-      if (term->b != kNone && problem_.bodies[term->a + term->b - home].fixed) guests_.emplace_back(home, term->a + term->b - home);
+      if (term->b != kNone && problem_.bodies[term->a + term->b - home].fixed)
+        guests_.emplace_back(home, term->a + term->b - home);
     }
     std::ranges::sort(guests_);
     tangled_ = !found.complete;
@@ -105,14 +120,16 @@ class Clusters {
   }
 
   bool was_seen(const Term& pair) {
-    const auto [mover, other] = problem_.bodies[pair.a].fixed ? std::pair(pair.b, pair.a) : std::pair(pair.a, pair.b);
+    const auto [mover, other] =
+        problem_.bodies[pair.a].fixed ? std::pair(pair.b, pair.a) : std::pair(pair.a, pair.b);
     if (!problem_.bodies[other].fixed) return groups_.root(mover) == groups_.root(other);
     return std::ranges::binary_search(guests_, std::pair(mover, other));
   }
 
   bool is_tangled() {
     int crowded = 0;
-    for (int object = 0; object < problem_.size(); ++object) crowded += groups_.size(object) > kLargestExact;
+    for (int object = 0; object < problem_.size(); ++object)
+      crowded += groups_.size(object) > kLargestExact;
     return tangled_ || 4 * crowded > problem_.size();
   }
 
@@ -127,7 +144,8 @@ class Clusters {
     auto by_cluster = [&](auto&& list) {
       return Groups<>(count, [&](auto&& add) {
         list([&](int home, int item) {
-          if (home != kNone && place[groups_.root(home)] != kNone) add(place[groups_.root(home)], item);
+          if (home != kNone && place[groups_.root(home)] != kNone)
+            add(place[groups_.root(home)], item);
         });
       });
     };
@@ -153,11 +171,15 @@ class Clusters {
       std::ranges::sort(objects);
       objects.erase(std::unique(objects.begin(), objects.end()), objects.end());
       // A room's hard spot may have all the work; in a large scene each has its share.
-      const std::int64_t work = kSearchWork / square_of(1 + problem_.size() / (2 * kQuickObjects)) + kLeastSearchWork;
-      Solved solved = solve_whole(problem_.part(objects, problem_.terms, terms[index]), work, nullptr, serial);
+      const std::int64_t work =
+          static_cast<std::int64_t>(kSearchWork / square(1 + problem_.size() / kLargestExact)) +
+          kLeastSearchWork;
+      Solved solved =
+          solve_whole(problem_.part(objects, problem_.terms, terms[index]), work, nullptr, serial);
       for (std::size_t k = 0; k < objects.size(); ++k) {
         if (problem_.bodies[objects[k]].fixed) continue;
-        x_.segment(problem_.variable(objects[k], 0), problem_.stride) = solved.attempt.x.segment(k * problem_.stride, problem_.stride);
+        x_.segment(problem_.variable(objects[k], 0), problem_.stride) =
+            solved.attempt.x.segment(k * problem_.stride, problem_.stride);
       }
       status_[roots[index]] = solved.attempt.status;
       found[index] = std::move(solved.conflict);
@@ -167,8 +189,6 @@ class Clusters {
       if (!found[index].empty()) conflicts_[roots[index]] = std::move(found[index]);
     }
   }
-
-  static std::int64_t square_of(std::int64_t n) { return n * n; }
 
   const Problem& problem_;
   const Context& context_;
@@ -186,14 +206,18 @@ Solved solve(const Problem& problem, const WarmStart* warm, const Context& conte
   const Traits& traits = problem.traits;
   if (problem.size() <= kQuickObjects && traits.searchable && problem.terms.size() < 1000) {
     Budget budget(context, kQuickWork);
-    if (Attempt quick = search(problem, Goal::nearest, budget, context); quick.status == Status::optimal) return {std::move(quick)};
+    if (Attempt quick = search(problem, Goal::nearest, budget, context);
+        quick.status == Status::optimal)
+      return {std::move(quick)};
   }
   if (!problem.chain.empty()) return {solve_chain(problem, context)};
   // The forest and the sweeps only ever touch what is violated, so splitting would not help them.
   const bool large = problem.size() > kLargestExact;
-  const bool only_balls = traits.balls && !traits.choices && std::ranges::count(problem.bodies, true, &Body::box) == 0;
-  const bool whole = (large && traits.differences && !problem.spaced()) || only_balls || traits.rigid ||
-                     !problem.shared->callbacks.empty() || (warm && !warm->loads.empty());
+  const bool only_balls =
+      traits.balls && !traits.choices && std::ranges::count(problem.bodies, true, &Body::box) == 0;
+  const bool whole = (large && traits.differences && !problem.spaced()) || only_balls ||
+                     traits.rigid || !problem.shared->callbacks.empty() ||
+                     (warm && !warm->memory.loads.empty());
   if (!whole) {
     if (auto solved = Clusters(problem, context).run()) return std::move(*solved);
   }
@@ -205,18 +229,30 @@ Solved solve(const Problem& problem, const WarmStart* warm, const Context& conte
 Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context) {
   auto [attempt, conflict] = solve(problem, warm, context);
 
-  auto recheck = [&](const Vector& x) { return audit(State(problem, x), Scope::everything, context); };
+  auto recheck = [&](const Vector& x) {
+    return audit(State(problem, x), Scope::everything, context);
+  };
   if (!attempt.x.allFinite()) attempt = {Status::unknown, problem.start};
-  Audit found = recheck(attempt.x);
+  Audit found = attempt.memory.near
+                    ? audit(State(problem, attempt.x), *attempt.memory.near, context)
+                    : recheck(attempt.x);
+  if (warm && !found.feasible && is_legal(attempt.status)) return repair(problem, nullptr, context);
   Status status = attempt.status;
   if (found.feasible) {
     conflict.clear();
     if (status != Status::optimal) status = Status::feasible;
   } else {
     if (is_legal(status)) status = Status::unknown;
-    if (conflict.empty() || context.expired()) {
+    merge(conflict);
+    auto is_explained = [&](const Violation& broken) {
+      return broken.term.soft() || problem.is_constant(broken.term) ||
+             std::ranges::binary_search(conflict, subject(describe(problem, broken.term, 0)), {},
+                                        subject);
+    };
+    if (status == Status::unknown && !std::ranges::all_of(found.violations, is_explained)) {
       // Work that was cut short must not leave things worse than it found them.
-      if (Audit before = recheck(problem.start); before.worst < found.worst) attempt.x = problem.start, found = std::move(before);
+      if (Audit before = recheck(problem.start); before.worst < found.worst)
+        attempt.x = problem.start, found = std::move(before);
     }
     std::erase_if(found.violations, [](const Violation& v) { return v.term.soft(); });
     for (const Violation& broken : found.violations) {
@@ -227,22 +263,30 @@ Outcome repair(const Problem& problem, const WarmStart* warm, const Context& con
     if (conflict.empty()) {
       std::ranges::stable_sort(found.violations, std::greater{}, &Violation::amount);
       found.violations.resize(std::min(found.violations.size(), kWorstListed));
-      for (const Violation& broken : found.violations) conflict.push_back(describe(problem, broken.term, 0));
+      for (const Violation& broken : found.violations)
+        conflict.push_back(describe(problem, broken.term, 0));
     }
     merge(conflict);
     if (found.feasible) status = Status::feasible;
   }
   const double cost = problem.cost_of_moves(attempt.x) + found.penalty;
   if (status == Status::feasible && cost == 0) status = Status::optimal;
-  return {status, cost, found.worst, by_id(problem, std::move(attempt.x)), std::move(conflict), std::move(attempt.loads)};
+  return {status,
+          cost,
+          found.worst,
+          by_id(problem, std::move(attempt.x)),
+          std::move(conflict),
+          std::move(attempt.memory)};
 }
 
-std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x, const Context& context) {
+std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x,
+                                          const Context& context) {
   const int each = std::max(kPairsPerBox, kMostListedPairs / std::max(problem.size(), 1));
   const Audit found = audit(State(problem, from_ids(problem, x)), Scope::everything, context, each);
   if (!found.complete) return std::nullopt;
   std::vector<Finding> findings;
-  for (const Violation& broken : found.violations) findings.push_back(describe(problem, broken.term, broken.amount));
+  for (const Violation& broken : found.violations)
+    findings.push_back(describe(problem, broken.term, broken.amount));
   merge(findings);
   return findings;
 }

@@ -20,13 +20,14 @@ struct Outcome {
   double cost = 0, max_violation = 0;
   Vector x;  // in the scene's order, like every x below
   std::vector<Finding> conflict;
-  std::vector<Load> loads;
+  Memory memory;
 };
 
 Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context);
 
 // Each rule and objects that x violates, once. Empty if there are too many to list.
-std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x, const Context& context);
+std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x,
+                                          const Context& context);
 
 inline constexpr int kMostListedPairs = 10'000'000;
 

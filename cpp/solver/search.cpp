@@ -46,8 +46,12 @@ struct Branch {
 class Search {
  public:
   Search(const Problem& problem, Goal goal, Budget& budget, const Context& context)
-      : problem_(problem), goal_(goal), budget_(budget), context_(context),
-        state_(problem, problem.start), set_(problem, state_.x) {
+      : problem_(problem),
+        goal_(goal),
+        budget_(budget),
+        context_(context),
+        state_(problem, problem.start),
+        set_(problem, state_.x) {
     items_.reserve(problem.terms.size() + 32), options_.reserve(64), decided_.reserve(16);
     for (const Term& term : problem.terms) {
       const int source = static_cast<int>(items_.size());
@@ -67,7 +71,8 @@ class Search {
     Status status = finished && goal_ == Goal::nearest ? Status::optimal : Status::feasible;
     if (!problem_.traits.searchable || problem_.turning()) {
       const Audit left_out = audit(State(problem_, best_), Scope::movable, context_);
-      if (problem_.cost_of_moves(best_) + left_out.penalty > best_cost_ * (1 + 1e-7)) status = Status::feasible;
+      if (problem_.cost_of_moves(best_) + left_out.penalty > best_cost_ * (1 + 1e-7))
+        status = Status::feasible;
       if (!left_out.feasible) status = Status::unknown;
     }
     return {status, std::move(best_)};
@@ -118,7 +123,8 @@ class Search {
       return false;
     }
     const int object = open_object(term);
-    state_.set_yaw(object, object == term.a ? wanted_yaw(term, state_) : state_.yaw(term.a) - term.nx);
+    state_.set_yaw(object,
+                   object == term.a ? wanted_yaw(term, state_) : state_.yaw(term.a) - term.nx);
     if (problem_.bodies[object].box) {
       set_.cost += problem_.cost_of_turn(object, state_.x[problem_.variable(object, problem_.dim)]);
     }
@@ -144,13 +150,15 @@ class Search {
         }
         const double value = value_of(term, state_), excess = term.excess(value);
         // A cut leaves an error in position of about the square root of its violation.
-        if (excess <= term.target(context_) * (curved ? 0.01 : 1) || problem_.is_constant(term)) continue;
+        if (excess <= term.target(context_) * (curved ? 0.01 : 1) || problem_.is_constant(term))
+          continue;
         const double sense = value < term.lower ? 1 : -1;
         const int key = 2 * index + (sense > 0);
         if (term.soft() && std::ranges::count(set_.rows(), key, &ActiveSet::Row::key)) continue;
 
         evaluate(term, state_, [&](int variable, double slope) {
-          if (!problem_.turning() || variable % problem_.stride < problem_.dim) set_.add_entry(variable, sense * slope);
+          if (!problem_.turning() || variable % problem_.stride < problem_.dim)
+            set_.add_entry(variable, sense * slope);
         });
         if (!set_.add({0, 0, term.softness, item.levels, item.source, key}, excess, budget_)) {
           Levels levels = item.levels | pin_levels_;
@@ -177,7 +185,8 @@ class Search {
       const Pair pair = state_.pair(term.a, term.b);
       Vec3 mobility = Vec3::Zero();
       for (int k = 0; k < std::min(problem_.space, 3); ++k) {
-        mobility[k] = problem_.mobility[problem_.variable(term.a, k)] + problem_.mobility[problem_.variable(term.b, k)];
+        mobility[k] = problem_.mobility[problem_.variable(term.a, k)] +
+                      problem_.mobility[problem_.variable(term.b, k)];
       }
       for_each_axis(pair, 0, [&](const SeparatingAxis& axis) {
         const double need = axis.need + term.lower, along = axis.normal.dot(pair.offset);
@@ -196,13 +205,16 @@ class Search {
         const double excess = part.excess(evaluate(part, state_, [&](int variable, double slope) {
           freedom += problem_.mobility[variable] * square(slope);
         }));
-        if (excess > part.target(context_) && freedom > 0) most = std::max(most, rise(excess, freedom, part.softness));
+        if (excess > part.target(context_) && freedom > 0)
+          most = std::max(most, rise(excess, freedom, part.softness));
       }
       visit(Option{most, index, Vec3::Zero(), 0});
     }
   }
 
-  bool is_decided(std::int64_t key) const { return std::ranges::find(decided_, key) != decided_.end(); }
+  bool is_decided(std::int64_t key) const {
+    return std::ranges::find(decided_, key) != decided_.end();
+  }
 
   // An undecided choice that would pin the object's yaw.
   std::optional<Branch> turn_choice(int object) const {
@@ -216,7 +228,8 @@ class Search {
     return std::nullopt;
   }
 
-  // Finds the branch. Pairs that share no object are settled apart, so their rises add up to `bound`.
+  // Finds the branch. Pairs that share no object are settled apart, so their rises add up to
+  // `bound`.
   std::optional<Branch> choose(double& bound, Levels& reasons) {
     std::optional<Branch> best;
     std::uint64_t counted = 0;
@@ -224,7 +237,9 @@ class Search {
       const Term& term = item.term;
       const int open = open_object(term);
       if (open == kNone && term.kind != Kind::apart && term.kind != Kind::choice) return;
-      if (violation(term, state_) <= term.target(context_) || is_decided(key) || problem_.is_constant(term)) return;
+      if (violation(term, state_) <= term.target(context_) || is_decided(key) ||
+          problem_.is_constant(term))
+        return;
       if (open != kNone) {
         if (!best) best = turn_choice(open);
         if (!best && is_open(term.b)) best = turn_choice(term.b);
@@ -234,8 +249,10 @@ class Search {
       for_each_option(term, [&](const Option& option) { least = std::min(least, option.rise); });
       budget_.spend(8);
       if (!best || least > best->rise) best = Branch{item, key, least};
-      const std::uint64_t objects = term.kind == Kind::apart ? 1ull << term.a % 64 | 1ull << term.b % 64 : 0;
-      if (objects && !(counted & objects)) counted |= objects, bound += least, reasons |= item.levels;
+      const std::uint64_t objects =
+          term.kind == Kind::apart ? 1ull << term.a % 64 | 1ull << term.b % 64 : 0;
+      if (objects && !(counted & objects))
+        counted |= objects, bound += least, reasons |= item.levels;
     };
     for (int index = 0; index < static_cast<int>(items_.size()); ++index) {
       if (items_[index].term.kind != Kind::difference) consider(items_[index], index);
@@ -281,7 +298,9 @@ class Search {
     const auto& [term, levels, source] = branch->item;
     const std::size_t first = options_.size(), items = items_.size(), pins = pinned_.size();
     for_each_option(term, [&](const Option& option) {
-      options_.insert(std::ranges::upper_bound(options_.begin() + first, options_.end(), option.rise, {}, &Option::rise), option);
+      options_.insert(std::ranges::upper_bound(options_.begin() + first, options_.end(),
+                                               option.rise, {}, &Option::rise),
+                      option);
     });
     const Levels level = Levels{1} << std::min(depth, kSharedLevel);
     const Levels pin_levels = pin_levels_, here = active_levels();
@@ -302,7 +321,8 @@ class Search {
       if (term.kind == Kind::apart) {
         items_.push_back({side(term, option, option.need, kInfinity), levels | level, source});
       } else {
-        for (const Term& part : problem_.options_of(term)[option.index]) items_.push_back({part, levels | level, source});
+        for (const Term& part : problem_.options_of(term)[option.index])
+          items_.push_back({part, levels | level, source});
       }
       const Levels found = explore(depth + 1);
       items_.resize(before), pinned_.resize(pins), pin_levels_ = pin_levels;
@@ -328,7 +348,8 @@ class Search {
         continue;
       }
       const Couple& couple = couples_[source - problem_.terms.size()];
-      problem_.for_each_pair_term(couple.a, couple.b, [&](const Term& term) { terms.push_back(term); });
+      problem_.for_each_pair_term(couple.a, couple.b,
+                                  [&](const Term& term) { terms.push_back(term); });
     }
     std::erase_if(terms, [](const Term& term) { return term.soft(); });
     return terms;

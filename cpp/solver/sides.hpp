@@ -1,4 +1,5 @@
-// The rows that a forest can be given: a difference term's bounds, and the sides of a pair of boxes.
+// The rows that a forest can be given: a difference term's bounds, and the sides of a pair of
+// boxes.
 #pragma once
 
 #include <array>
@@ -14,7 +15,9 @@ inline constexpr int kLowerBound = -1, kUpperBound = -2;
 
 inline bool is_pair(const Link& link) { return link.b >= 0; }
 
-inline int node_of(const Problem& problem, int variable) { return problem.mobility[variable] > 0 ? variable : kNone; }
+inline int node_of(const Problem& problem, int variable) {
+  return problem.mobility[variable] > 0 ? variable : kNone;
+}
 
 inline Link bound_link(const Problem& problem, int index, int bound) {
   const Term& term = problem.terms[index];
@@ -45,7 +48,9 @@ class Sides {
     return strictest;
   }
 
-  double need(int a, int b, double gap, int axis) const { return halves[a][axis] + halves[b][axis] + gap; }
+  double need(int a, int b, double gap, int axis) const {
+    return halves[a][axis] + halves[b][axis] + gap;
+  }
 
   // How deep each side is in the reference layout, as a share of its need, plus its strikes.
   // Absolute depths would stack wide boxes into towers.
@@ -55,7 +60,8 @@ class Sides {
     const auto struck = strikes.empty() ? strikes.end() : strikes.find(pair_key(pair.a, pair.b));
     for (int side = 0; side < 2 * axes_; ++side) {
       const int a = problem_.variable(pair.a, side / 2), b = problem_.variable(pair.b, side / 2);
-      const double room = need(pair.a, pair.b, pair.lower, side / 2), offset = reference[a] - reference[b];
+      const double room = need(pair.a, pair.b, pair.lower, side / 2),
+                   offset = reference[a] - reference[b];
       if (problem_.mobility[a] + problem_.mobility[b] == 0 || room == 0) continue;
       depth[side] = 1 - (side & 1 ? -offset : offset) / room;
       if (struck != strikes.end()) depth[side] += struck->second[side];
@@ -65,14 +71,16 @@ class Sides {
 
   static int shallowest(const Depths& depth, int but = kNone) {
     int best = but == 0;
-    for (int side = 0; side < 6; ++side) best = side != but && depth[side] < depth[best] ? side : best;
+    for (int side = 0; side < 6; ++side)
+      best = side != but && depth[side] < depth[best] ? side : best;
     return best;
   }
 
   Link link(const Term& pair, int side) const {
     int plus = problem_.variable(pair.a, side / 2), minus = problem_.variable(pair.b, side / 2);
     if (side & 1) std::swap(plus, minus);
-    const double gap = need(pair.a, pair.b, pair.lower, side / 2) - problem_.start[plus] + problem_.start[minus];
+    const double gap =
+        need(pair.a, pair.b, pair.lower, side / 2) - problem_.start[plus] + problem_.start[minus];
     return {node_of(problem_, plus), node_of(problem_, minus), gap, pair.a, pair.b};
   }
 

@@ -25,7 +25,10 @@ struct Couple {
 class Fluid {
  public:
   Fluid(const Problem& problem, const Vector& from, const Context& context)
-      : problem_(problem), context_(context), axes_(std::min(problem.space, 3)), state_(problem, from) {}
+      : problem_(problem),
+        context_(context),
+        axes_(std::min(problem.space, 3)),
+        state_(problem, from) {}
 
   Vector run() {
     const Vector& mobility = problem_.mobility;
@@ -51,13 +54,16 @@ class Fluid {
       force = mass.cwiseProduct(problem_.start - state_.x), stiffness = mass.array() + rho;
       double sum = 0, sum_of_squares = 0;
       for (const Couple& couple : couples_) {
-        if (const double amount = overlap(couple, push); amount > 0) sum += amount / couple.size, sum_of_squares += square(amount / couple.size);
+        if (const double amount = overlap(couple, push); amount > 0)
+          sum += amount / couple.size, sum_of_squares += square(amount / couple.size);
       }
       for (const Term& term : problem_.terms) {
         if (!term.soft() && term.kind < Kind::heading) correct(term, push);
       }
       if (sum_of_squares <= kSlight * sum) break;
-      velocity = (kMomentum * velocity + kStep * force.cwiseQuotient(stiffness)).cwiseMin(top).cwiseMax(-top);
+      velocity = (kMomentum * velocity + kStep * force.cwiseQuotient(stiffness))
+                     .cwiseMin(top)
+                     .cwiseMax(-top);
       state_.x += velocity;
       rho = std::min(rho * kStiffening, 1e9 * mass.mean());
     }
@@ -68,8 +74,10 @@ class Fluid {
   // Both return the amount by which something is off, and call push(amount, variable, slope).
   template <class Push>
   double correct(const Term& term, Push&& push) const {
-    const double value = value_of(term, state_), amount = std::clamp(value, term.lower, term.upper) - value;
-    if (amount != 0) evaluate(term, state_, [&](int variable, double slope) { push(amount, variable, slope); });
+    const double value = value_of(term, state_),
+                 amount = std::clamp(value, term.lower, term.upper) - value;
+    if (amount != 0)
+      evaluate(term, state_, [&](int variable, double slope) { push(amount, variable, slope); });
     return amount;
   }
 
@@ -96,7 +104,8 @@ class Fluid {
   bool has_strayed() const {
     for (int object = 0; object < problem_.size(); ++object) {
       const int first = problem_.variable(object, 0);
-      const double moved = (state_.x.segment(first, axes_) - listed_at_.segment(first, axes_)).lpNorm<Eigen::Infinity>();
+      const double moved = (state_.x.segment(first, axes_) - listed_at_.segment(first, axes_))
+                               .lpNorm<Eigen::Infinity>();
       if (moved > 2 * kSkin * problem_.bodies[object].size) return true;
     }
     return false;
@@ -105,19 +114,26 @@ class Fluid {
   void relist(double skin) {
     listed_at_ = state_.x;
     couples_.clear();
-    auto can_move = [&](int a, int b) { return !problem_.bodies[a].fixed || !problem_.bodies[b].fixed; };
+    auto can_move = [&](int a, int b) {
+      return !problem_.bodies[a].fixed || !problem_.bodies[b].fixed;
+    };
     for (auto [a, b] : find_neighbours(state_.bounds(skin, context_), can_move, context_).pairs) {
       double gap = -kInfinity;
       bool boxes = true;
       problem_.for_each_pair_term(a, b, [&](const Term& term) {
-        if (!term.soft()) gap = std::max(gap, term.kind == Kind::radial ? problem_.shared->widest_gap : term.lower);
+        if (!term.soft())
+          gap = std::max(gap, term.kind == Kind::radial ? problem_.shared->widest_gap : term.lower);
         boxes &= term.kind == Kind::apart;
       });
       if (gap == -kInfinity) continue;
       const Body &one = problem_.bodies[a], &other = problem_.bodies[b];
-      Couple couple{a, b, (upright_half(one, state_.right(a)) + upright_half(other, state_.right(b))).array() + gap, std::min(one.size, other.size), 0};
+      Couple couple{
+          a, b,
+          (upright_half(one, state_.right(a)) + upright_half(other, state_.right(b))).array() + gap,
+          std::min(one.size, other.size), 0};
       for (int k = axes_; k < 3; ++k) couple.need[k] = 1;
-      if (boxes && one.upright() && other.upright()) couple.scale = couple.size / couple.need.prod();
+      if (boxes && one.upright() && other.upright())
+        couple.scale = couple.size / couple.need.prod();
       couples_.push_back(couple);
     }
   }
@@ -137,7 +153,8 @@ bool is_deep(const State& state, std::span<const std::pair<int, int>> pairs) {
   const Problem& problem = state.problem;
   std::vector<float> cover(problem.size());
   std::vector<Vec3> halves(problem.size());
-  for (int object = 0; object < problem.size(); ++object) halves[object] = upright_half(problem.bodies[object], state.right(object));
+  for (int object = 0; object < problem.size(); ++object)
+    halves[object] = upright_half(problem.bodies[object], state.right(object));
   for (auto [a, b] : pairs) {
     const Vec3 need = halves[a] + halves[b];
     const Vec3 offset = state.centre(a) - state.centre(b);
@@ -145,14 +162,17 @@ bool is_deep(const State& state, std::span<const std::pair<int, int>> pairs) {
     const bool round = !problem.bodies[a].box && !problem.bodies[b].box;
     double share = 1;  // 1 if they coincide, and 0 if they touch
     for (int k = 0; k < std::min(problem.space, 3); ++k) {
-      share *= std::max(0.0, 1 - (round ? offset.norm() : std::abs(offset[k])) / (need[k] + problem.shared->widest_gap));
+      share *= std::max(0.0, 1 - (round ? offset.norm() : std::abs(offset[k])) /
+                                     (need[k] + problem.shared->widest_gap));
     }
     bool covered = false;
-    if (share > 0) problem.for_each_pair_term(a, b, [&](const Term& term) { covered |= !term.soft(); });
+    if (share > 0)
+      problem.for_each_pair_term(a, b, [&](const Term& term) { covered |= !term.soft(); });
     if (covered) cover[a] += static_cast<float>(share), cover[b] += static_cast<float>(share);
   }
   const auto buried = std::ranges::count_if(cover, [](float share) { return share > kBuried; });
-  return buried > 2 && 8 * buried > std::ranges::count_if(cover, [](float share) { return share > 0; });
+  return buried > 2 &&
+         8 * buried > std::ranges::count_if(cover, [](float share) { return share > 0; });
 }
 
 Vector spread(const Problem& problem, const Vector& from, const Context& context) {

@@ -10,7 +10,18 @@ from ontonet.scenes.rules.directions import Aligned, Facing
 from ontonet.scenes.rules.distances import Distance, Far, Near, NoOverlap
 from ontonet.scenes.rules.logic import AllOf, AnyOf
 from ontonet.scenes.rules.regions import AgainstWall, KeepOut, Within
-from ontonet.scenes.rules.relations import Above, Behind, Below, InFrontOf, Inside, LeftOf, On, Order, RightOf, SideOf
+from ontonet.scenes.rules.relations import (
+    Above,
+    Behind,
+    Below,
+    InFrontOf,
+    Inside,
+    LeftOf,
+    On,
+    Order,
+    RightOf,
+    SideOf,
+)
 from ontonet.scenes.rules.states import Exclusive, Implies, Linear, NormBound
 from ontonet.scenes.scene import Scene
 from ontonet.scenes.schema import scene_schema

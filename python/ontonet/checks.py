@@ -66,7 +66,11 @@ def positive(value: object, what: str) -> float:
 
 
 def whole(value: object, what: str, least: int = 1) -> int:
-    if isinstance(value, int | np.integer) and not isinstance(value, bool) and least <= value < 2**31:
+    if (
+        isinstance(value, int | np.integer)
+        and not isinstance(value, bool)
+        and least <= value < 2**31
+    ):
         return int(value)
     raise InputError(f"{what} must be a whole number, at least {least}; got {brief(value)}")
 

@@ -35,7 +35,9 @@ def _summary(results: list[on.Result]) -> str:
         for index, result in enumerate(results)
         if not result.feasible
     ]
-    return "\n".join([f"{len(results)} scenes: {', '.join(parts) or 'nothing to do'}", *listing(failures)])
+    return "\n".join(
+        [f"{len(results)} scenes: {', '.join(parts) or 'nothing to do'}", *listing(failures)]
+    )
 
 
 def _plot(results: list[on.Result], path: str, quiet: bool) -> None:

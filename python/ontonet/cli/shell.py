@@ -50,7 +50,11 @@ def progress_bar(unit: str, quiet: bool) -> Iterator[Callable[[int, int, float],
             from tqdm import tqdm
 
             pause = 0.1 if sys.stderr.isatty() else 5
-            bars.append(tqdm(total=total, initial=done, unit=unit, leave=False, mininterval=pause, miniters=0))
+            bars.append(
+                tqdm(
+                    total=total, initial=done, unit=unit, leave=False, mininterval=pause, miniters=0
+                )
+            )
         for bar in bars:
             bar.update(done - bar.n)
 

@@ -81,9 +81,9 @@ def _probably_meant(key: str, known: tuple[str, ...]) -> str | None:
 _NEAR_MISSES = {"size": ("sise", "siz"), "radius": ("radii",), "rules": ("constraints",)}
 
 
-def _tidy(entry: Any, known: tuple[str, ...]) -> Document:
+def _tidy(given: Any, known: tuple[str, ...]) -> Document:
     """Unknown keys are kept, but a misspelt known key must not pass for one."""
-    entry = _fold_keys(entry, known)
+    entry = _fold_keys(given, known)
     for key in entry.keys() - known:
         if (meant := _probably_meant(str(key), known)) and meant not in entry:
             raise InputError(f"unknown key {key!r}; did you mean {meant!r}?")
@@ -108,12 +108,6 @@ def _read_objects(entries: list[Any]) -> tuple[list[Document], list[ObjectEntry]
     return tidied, parsed
 
 
-@functools.cache
-def rule_fields(kind: type[Rule]) -> dict[str, "dataclasses.Field[Any]"]:
-    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
-    return {field.name: field for field in sorted(fields, key=lambda field: field.kw_only is True)}
-
-
 def read_rules(entries: Any, depth: int = 0) -> list[Rule]:
     if depth > DEEPEST:
         raise InputError(f"rules may be nested at most {DEEPEST} deep")
@@ -130,8 +124,8 @@ def read_rules(entries: Any, depth: int = 0) -> list[Rule]:
 
 
 def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
-    fields = rule_fields(kind)
-    arguments = {}
+    fields = kind.fields()
+    arguments: Document = {}
     for key, value in _fold_keys(entry, fields).items():
         if key not in fields:
             raise InputError(unknown("key", key, fields))
@@ -168,7 +162,9 @@ def scene_from_dict(document: Any) -> Scene:
         classes=column("class_"),
         weights=column("weight"),
         # One letter for each object is not one list of letters for all.
-        locked=locks if locks is top.locked else [list(e) if isinstance(e, str) else e for e in locks],
+        locked=locks
+        if locks is top.locked
+        else [list(e) if isinstance(e, str) else e for e in locks],
         turn=column("turn", top.turn),
         rules=read_rules(top.rules or []),
         dim=top.dim if objects else None,
@@ -182,7 +178,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Rule):
         return rule_to_dict(value)
     if isinstance(value, np.ndarray | np.generic):
-        value = np.flatnonzero(value).tolist() if value.dtype == bool and value.ndim else value.tolist()
+        value = (
+            np.flatnonzero(value).tolist() if value.dtype == bool and value.ndim else value.tolist()
+        )
     if isinstance(value, dict):
         return {key: _plain(entry) for key, entry in value.items()}
     if np.iterable(value) and not isinstance(value, str):
@@ -207,7 +205,8 @@ def _describe(scene: Scene) -> Document:
     """Everything but the positions and yaws."""
     objects: list[Document] = [{"name": name} for name in scene.names]
     locks = [
-        all(row) or (row if any(row[3:]) else [axis for axis, on in zip(AXES, row, strict=False) if on])
+        all(row)
+        or (row if any(row[3:]) else [axis for axis, on in zip(AXES, row, strict=False) if on])
         for row in scene.locked.tolist()
     ]
     columns: list[tuple[str, Any, Any]] = [
@@ -234,7 +233,9 @@ def scene_to_dict(item: Scene | Result) -> Document:
     document = dict(scene._document or _describe(scene))
     document.pop("result", None)
     objects = document["objects"] = [dict(entry) for entry in document["objects"]]
-    for entry, position, yaw in zip(objects, item.positions.tolist(), item.yaw.tolist(), strict=True):
+    for entry, position, yaw in zip(
+        objects, item.positions.tolist(), item.yaw.tolist(), strict=True
+    ):
         if entry["position"] != position:
             entry["position"] = position
         if (entry.get("yaw") or 0) != yaw:

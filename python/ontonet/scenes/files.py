@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from ontonet.checks import brief
 from ontonet.errors import InputError, located
 from ontonet.scenes.documents import Document, scene_from_dict, scene_to_dict
 from ontonet.scenes.result import Result
@@ -17,9 +19,17 @@ from ontonet.storage import PathLike, decode, read_bytes, write_bytes
 _BLANK = re.compile(r"[\s\ufeff]*")
 
 
+def _unrepeated(pairs: list[tuple[str, Any]]) -> Document:
+    document = dict(pairs)
+    if len(document) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f"the key {key!r} appears twice in {brief(document)}")
+    return document
+
+
 def json_values(text: str, source: PathLike) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, with the line on which it begins."""
-    decoder = json.JSONDecoder()
+    decoder = json.JSONDecoder(object_pairs_hook=_unrepeated)
     line, counted, end = 1, 0, 0
     while (begin := _BLANK.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, begin), begin
@@ -29,8 +39,12 @@ def json_values(text: str, source: PathLike) -> Iterator[tuple[int, Any]]:
             within = f", in the scene from line {line}" if error.lineno != line else ""
             place = f"{source}, line {error.lineno}, column {error.colno}{within}"
             raise InputError(f"{place}: not valid JSON: {error.msg}") from None
+        except InputError as error:
+            raise InputError(f"{source}, line {line}: {error}") from None
         except (RecursionError, ValueError):
-            raise InputError(f"{source}, line {line}: nested too deeply, or a number too long") from None
+            raise InputError(
+                f"{source}, line {line}: nested too deeply, or a number too long"
+            ) from None
         yield line, value
 
 

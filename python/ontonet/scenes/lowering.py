@@ -46,7 +46,9 @@ def scales(objects: Objects) -> tuple[float, float]:
 class Lowering:
     """What a rule needs to state itself: the objects, and the builder of primitives."""
 
-    def __init__(self, objects: Objects, rules: Sequence["Rule"], scale: tuple[float, float]) -> None:
+    def __init__(
+        self, objects: Objects, rules: Sequence["Rule"], scale: tuple[float, float]
+    ) -> None:
         self.objects = objects
         self.rules = rules
         self.index = NONE  # of the rule being added

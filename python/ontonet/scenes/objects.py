@@ -52,7 +52,7 @@ class Objects:
         self.weights = self._per_object(weights, "weight", 1, LIGHTEST, HEAVIEST)
         self.locked = self._read_locks(locked)
         self.turn = self._read_turns(turn)
-        self.is_box: Bools = self.sizes.any(axis=1)
+        self.is_box: Bools = self.sizes @ np.ones(self.sizes.shape[1]) > 0
         if radii is not None:
             self._require(~self.is_box | (self.radii == 0), "has both a size and a radius")
         if self.dim == 1:
@@ -89,7 +89,9 @@ class Objects:
     def class_of(self) -> Ints:
         if self.classes is None:
             return np.full(len(self), -1, np.int32)
-        return np.array([self._class_numbers.get(name or "", -1) for name in self.classes], np.int32)
+        return np.array(
+            [self._class_numbers.get(name or "", -1) for name in self.classes], np.int32
+        )
 
     def classes_meant(self, word: str) -> list[int]:
         """The numbers of the classes that a word covers."""
@@ -112,7 +114,11 @@ class Objects:
             indices = np.atleast_1d(selector)
         except ValueError:
             indices = np.empty((1, 1))
-        if indices.ndim == 1 and indices.dtype.kind in "UO" and all(isinstance(e, str) for e in indices):
+        if (
+            indices.ndim == 1
+            and indices.dtype.kind in "UO"
+            and all(isinstance(e, str) for e in indices)
+        ):
             return self.select(indices.tolist())
         if indices.dtype == bool and indices.shape == (len(self),) and np.ndim(selector):
             return np.flatnonzero(indices).astype(np.int32)
@@ -193,7 +199,9 @@ class Objects:
         if array.shape not in ((), (len(self),)):
             raise InputError(f"expected one {what}, or {len(self)}; got the shape {array.shape}")
         array = array if array.ndim else np.full(len(self), array)
-        self._require((array >= low) & (array <= high), f"needs a {what} from {low:g} to {high:g}", array)
+        self._require(
+            (array >= low) & (array <= high), f"needs a {what} from {low:g} to {high:g}", array
+        )
         return array
 
     def _locked_axes(self, given: Any) -> Bools:
@@ -212,7 +220,10 @@ class Objects:
     def _read_locks(self, given: Any) -> Bools:
         locked = np.zeros(self.positions.shape, bool)
         if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
-            if given.shape not in (locked.shape, locked.shape[:1]) or not np.isin(given, (0, 1)).all():
+            if (
+                given.shape not in (locked.shape, locked.shape[:1])
+                or not np.isin(given, (0, 1)).all()
+            ):
                 raise InputError(f"a locked mask must be true or false, of shape {locked.shape}")
             locked.T[:] = given.T
         elif not is_list(given) or all(isinstance(entry, str) for entry in given):
@@ -241,7 +252,9 @@ class Objects:
     def axis(self, axis: Any) -> Ints:
         """Coordinate numbers, from numbers or a letter."""
         width = self.positions.shape[1]
-        number = np.asarray(AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis)
+        number = np.asarray(
+            AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis
+        )
         if number.dtype.kind not in "iu" or number.ndim > 1:
             raise InputError(f"an axis must be a letter or a whole number; got {brief(axis)}")
         if ((number < 0) | (number >= width)).any():

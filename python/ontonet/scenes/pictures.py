@@ -61,7 +61,9 @@ def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
     new = footprints(scene, result.positions, result.yaw)
-    regions = [(rule, corners) for rule in scene.rules if (corners := rule.outline(scene)) is not None]
+    regions = [
+        (rule, corners) for rule in scene.rules if (corners := rule.outline(scene)) is not None
+    ]
     window = _window(np.concatenate([np.zeros((0, 2)), *old, *new, *(c for _, c in regions)]))
     for axes in before, after:
         for rule, corners in regions:
@@ -73,7 +75,9 @@ def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
         axes.spines[:].set_visible(False)
 
     _draw_objects(before, scene, scene.positions, scene.yaw, old, _involved(scene, broken))
-    _draw_objects(after, scene, result.positions, result.yaw, new, _involved(scene, result.conflict))
+    _draw_objects(
+        after, scene, result.positions, result.yaw, new, _involved(scene, result.conflict)
+    )
     _draw_moves(after, result, old)
     title = "Before" if scene.id is None else f"{scene.id}, before"
     before.set_title(f"{title}: {len(broken)} violation{'s' * (len(broken) != 1)}", **PLAIN)
@@ -87,33 +91,45 @@ def _window(points: Floats) -> Floats:
     columns = [column[np.isfinite(column)] for column in points.T]
     window = np.array([(c.min(), c.max()) if c.size else (0.0, 1.0) for c in columns]).T
     margin = 0.05 * (np.ptp(window, axis=0).max() or 1)
-    return window + np.array([[-margin], [margin]])
+    return np.array([window[0] - margin, window[1] + margin])
 
 
 def _draw_objects(
-    axes: "Axes", scene: Scene, positions: Floats, yaw: Floats, outlines: list[Floats], faulty: Bools
+    axes: "Axes",
+    scene: Scene,
+    positions: Floats,
+    yaw: Floats,
+    outlines: list[Floats],
+    faulty: Bools,
 ) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
+    from matplotlib.patheffects import withStroke
 
     kinds = np.where(faulty, 2, scene.locked[:, : scene.dim].all(axis=1))
     colours = to_rgba_array([CALM, LOCKED, FAULT])[kinds]
     few = len(scene) <= MOST_LABELS
     axes.add_collection(
-        PolyCollection(outlines, facecolors=colours * [1, 1, 1, 0.3], edgecolors=colours, linewidths=1.2 if few else 0.3),
+        PolyCollection(
+            outlines,
+            facecolors=colours * [1, 1, 1, 0.3],
+            edgecolors=colours,
+            linewidths=1.2 if few else 0.3,
+        ),
         autolim=False,
     )
     centres = _plan(positions[:, : scene.dim])
     points = ~scene.is_box & (scene.radii == 0)
-    axes.scatter(*centres[points].T, c=colours[points], s=16 if few else 2)
+    axes.scatter(centres[points, 0], centres[points, 1], c=colours[points], s=16 if few else 2)
     if not few:
         return
+    halo = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
     for index, (x, y) in enumerate(centres):
         width, depth = np.ptp(outlines[index], axis=0)
         axes.text(
             x, y, scene.name(index), ha="center", va="bottom" if points[index] else "center",
             fontsize=8 if len(scene) <= 25 else 5, color=INK, rotation=90 * (depth > 1.5 * width),
-            clip_on=True, **PLAIN,
+            clip_on=True, path_effects=halo, **PLAIN,
         )  # fmt: skip
         if scene.is_box[index] and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
             axes.plot(*outlines[index][:2].T, color=colours[index], lw=2.5, solid_capstyle="butt")

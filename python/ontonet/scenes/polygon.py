@@ -54,7 +54,9 @@ class Polygon:
         starts, ends = corners, np.roll(corners, -1, axis=0)
         area = _cross(starts - corners[0], ends - corners[0]).sum()
         edges = (ends - starts)[:, None]
-        straddles = _cross(edges, starts - starts[:, None]) * _cross(edges, ends - starts[:, None]) < 0
+        straddles = (
+            _cross(edges, starts - starts[:, None]) * _cross(edges, ends - starts[:, None]) < 0
+        )
         if (crossings := np.argwhere(straddles & straddles.T)).size:
             raise InputError("the polygon's walls {} and {} cross".format(*crossings[0]))
         if area == 0:

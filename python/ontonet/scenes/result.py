@@ -65,7 +65,9 @@ def _identify(scene: Scene, rule: int, objects: list[int]) -> tuple[int, tuple[s
     return rule, names, scene.rules[rule].word
 
 
-def find_violations(scene: Scene, x: Floats | None, tolerance: float, threads: int) -> list[Violation]:
+def find_violations(
+    scene: Scene, x: Floats | None, tolerance: float, threads: int
+) -> list[Violation]:
     findings = _core.check(scene._problem, x, tolerance, threads)
     if findings is None:
         raise InputError("too many pairs overlap to list: the limit is about 10 million")
@@ -109,7 +111,9 @@ class Result:
     def yaw(self) -> Floats:
         """In degrees."""
         turns = np.degrees(_core.turns(self.original._problem, self._x)[: len(self.original)])
-        return np.where(turns == 0, self.original.yaw, np.round(self.original.yaw + turns, 10) + 0.0)
+        return np.where(
+            turns == 0, self.original.yaw, np.round(self.original.yaw + turns, 10) + 0.0
+        )
 
     @cached_property
     def scene(self) -> Scene:

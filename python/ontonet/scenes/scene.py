@@ -77,7 +77,9 @@ class Scene(Objects):
     def block(self, name: str) -> Floats:
         """The "bound", "form" or "intent" columns of 64-dimensional states."""
         if name not in BLOCKS or self.positions.shape[1] != 64:
-            raise InputError(f"states of 64 coordinates have the blocks {list(BLOCKS)}; got {name!r}")
+            raise InputError(
+                f"states of 64 coordinates have the blocks {list(BLOCKS)}; got {name!r}"
+            )
         return self.positions[:, BLOCKS[name].start : BLOCKS[name].stop]
 
     def replace(self, **changes: Any) -> Self:
@@ -88,7 +90,10 @@ class Scene(Objects):
         return scene
 
     def _arguments(self) -> dict[str, Any]:
-        special = {"names": self._names, "turn": np.array(TURNS)[self.turn] if self.turn.any() else None}
+        special = {
+            "names": self._names,
+            "turn": np.array(TURNS)[self.turn] if self.turn.any() else None,
+        }
         return {key: special[key] if key in special else getattr(self, key) for key in _ARGUMENTS}
 
     # A pickle holds arrays and Python objects only, and is lowered again where it is loaded.

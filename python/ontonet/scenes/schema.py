@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ontonet.scenes.documents import Document, ObjectEntry, SceneEntry, rule_fields
+from ontonet.scenes.documents import Document, ObjectEntry, SceneEntry
 from ontonet.scenes.objects import TURNS
 from ontonet.scenes.result import Status
 from ontonet.scenes.rules.base import RULES, Rule
@@ -40,7 +40,7 @@ def scene_schema(*, strict: bool = False) -> Document:
         return closed(struct, properties | overrides, [f.encode_name for f in fields if f.required])
 
     def rule(kind: type[Rule]) -> Document:
-        fields = rule_fields(kind)
+        fields = kind.fields()
         properties = {key: _value(key, field.type) for key, field in fields.items()}
         required = [key for key, field in fields.items() if field.default is dataclasses.MISSING]
         word = {"rule": {"type": "string", "enum": [kind.word]}}
@@ -83,4 +83,6 @@ def _value(key: str, kind: Any) -> Document:
 
 def _nullable(schema: Document) -> Document:
     options = schema.get("anyOf", [schema])
-    return {"anyOf": [option for option in options if option != {"type": "null"}] + [{"type": "null"}]}
+    return {
+        "anyOf": [option for option in options if option != {"type": "null"}] + [{"type": "null"}]
+    }

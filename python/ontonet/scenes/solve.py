@@ -85,10 +85,14 @@ def repair_many(
         outcomes = _distribute(executor, batch, settings, poll)
     if poll:
         poll.report(len(batch), max((outcome[2] for outcome in outcomes), default=0))
-    return [Result(scene, outcome, absolute) for scene, outcome in zip(batch, outcomes, strict=True)]
+    return [
+        Result(scene, outcome, absolute) for scene, outcome in zip(batch, outcomes, strict=True)
+    ]
 
 
-def check(scene: Scene, *, tolerance: float | None = None, threads: int | None = None) -> list[Violation]:
+def check(
+    scene: Scene, *, tolerance: float | None = None, threads: int | None = None
+) -> list[Violation]:
     """List the rules that the scene breaks as it stands, soft ones too."""
     absolute, _ = _limits(tolerance, None)
     return find_violations(_require_scene(scene), None, absolute, thread_count(threads))

@@ -1,9 +1,8 @@
 """What all rules share. A rule's fields are its Python arguments and its JSON keys."""
 
 import dataclasses
-import inspect
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +14,11 @@ from ontonet.scenes.objects import Objects
 
 # From Python any array will do. At run time these say what a file may hold.
 if TYPE_CHECKING:
-    Selector = Numbers = Axis = ArrayLike
-    Corner = Table = Any
+    Selector = ArrayLike
+    Numbers = ArrayLike
+    Axis = ArrayLike
+    Corner: TypeAlias = Any
+    Table: TypeAlias = Any
 else:
     Selector = str | int | list[str | int]
     Numbers = float | list[float]
@@ -33,7 +35,7 @@ class _Declared:
     """Makes each subclass a frozen dataclass, and registers it under its `word`."""
 
     def __init_subclass__(cls, word: str | None = None) -> None:
-        dataclass(cls, frozen=True, eq=False, repr=False, init="__init__" not in vars(cls))  # type: ignore[call-overload]
+        dataclass(cls, frozen=True, eq=False, repr=False, init="__init__" not in vars(cls))
         if word:
             cls.word = word  # type: ignore[attr-defined]
             RULES[word] = cls  # type: ignore[assignment]
@@ -47,9 +49,8 @@ class Rule(_Declared):
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
         for key in named:
-            if key not in cls.__dataclass_fields__ or key == "word":
-                known = inspect.signature(cls.__init__).parameters
-                raise ArgumentError(f"{cls.__name__}: {unknown('argument', key, list(known)[1:])}")
+            if key not in cls.fields():
+                raise ArgumentError(f"{cls.__name__}: {unknown('argument', key, cls.fields())}")
         return super().__new__(cls)
 
     def constrain(self, to: Lowering) -> None:
@@ -71,10 +72,15 @@ class Rule(_Declared):
             raise InputError(f"weight must be from 1e-12 to 1e12; got {self.weight}")
         return 1 / float(self.weight)
 
+    @classmethod
+    def fields(cls) -> dict[str, "dataclasses.Field[Any]"]:
+        """In the order of the arguments."""
+        ordered = sorted(dataclasses.fields(cls), key=lambda entry: entry.kw_only is True)
+        return {entry.name: entry for entry in ordered}
+
     def arguments(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
-        fields = sorted(dataclasses.fields(self), key=lambda entry: entry.kw_only is True)  # type: ignore[arg-type]
-        given = ((entry, getattr(self, entry.name)) for entry in fields)
+        given = ((entry, getattr(self, name)) for name, entry in self.fields().items())
         return {
             entry.name: value
             for entry, value in given

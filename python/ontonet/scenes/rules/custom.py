@@ -92,8 +92,9 @@ def check_gradient(rule: Custom, scene: Objects, *, tolerance: float = 1e-5) -> 
     errors = np.abs(claimed - measured) / scale
     if errors.max(initial=0) > positive(tolerance, "tolerance"):
         worst = np.unravel_index(errors.argmax(), errors.shape)
+        name = scene.name(int(groups[worst[:-1]]))
         raise InputError(
             f"the gradient is {claimed[worst]:g} for coordinate {worst[-1]} of object "
-            f"{scene.name(groups[worst[:-1]])!r}, but the function's slope is {measured[worst]:g}"
+            f"{name!r}, but the function's slope is {measured[worst]:g}"
         )
     return float(errors.max(initial=0))

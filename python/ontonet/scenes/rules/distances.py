@@ -58,7 +58,7 @@ class NoOverlap(Rule, word="no_overlap"):
         for pair in self.allow if np.iterable(self.allow) else [self.allow]:
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise InputError(f"allow must be a list of pairs; got {brief(self.allow)}")
-            allowed += product(*map(tags, pair))
+            allowed += product(tags(pair[0]), tags(pair[1]))
         return allowed
 
 

@@ -39,14 +39,17 @@ class _Region(Rule):
 
     def outline(self, scene: Objects) -> Floats | None:
         (left, back, *_), (right, front, *_) = (
-            np.append(corner, end) for corner, end in zip(self.corners(scene), (-INF, INF), strict=True)
+            np.append(corner, end)
+            for corner, end in zip(self.corners(scene), (-INF, INF), strict=True)
         )
         return np.array([[left, back], [right, back], [right, front], [left, front]])
 
 
 def _keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> None:
     for wall in walls:
-        to.build.plane(members, NONE, *wall.normal, wall.offset, INF, reach, CENTRE, False)
+        to.build.plane(
+            members, NONE, wall.normal[0], wall.normal[1], wall.offset, INF, reach, CENTRE, False
+        )
 
 
 def _obstacle(to: Lowering, centre: Floats, half: Floats, yaw: float = 0) -> int:
@@ -174,5 +177,17 @@ class AgainstWall(Rule, word="against_wall"):
         if turning:
             to.build.heading(group, NONE, wall.yaw, 0)
         _keep_inside(to, group, [wall], NEAR_FACE)
-        to.build.plane(group, NONE, *wall.normal, -INF, wall.offset + gap, FAR_FACE, CENTRE, False)
-        to.build.plane(group, NONE, *wall.along, wall.low, wall.high, CENTRE, CENTRE, False)
+        to.build.plane(
+            group,
+            NONE,
+            wall.normal[0],
+            wall.normal[1],
+            -INF,
+            wall.offset + gap,
+            FAR_FACE,
+            CENTRE,
+            False,
+        )
+        to.build.plane(
+            group, NONE, wall.along[0], wall.along[1], wall.low, wall.high, CENTRE, CENTRE, False
+        )

@@ -1,6 +1,6 @@
 """Rules on any coordinates of a state."""
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -24,7 +24,8 @@ class Triplets(TypedDict):
 
 
 if TYPE_CHECKING:
-    Matrix = Bound = Any
+    Matrix: TypeAlias = Any
+    Bound: TypeAlias = Any
 else:
     Matrix = list[list[float]] | Triplets
     Bound = float | list[float | None] | None
@@ -66,11 +67,17 @@ def triplets(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
         raise InputError(f"shape must be [rows, columns], with at most {MOST_PAIRS:,} rows")
     if not ((places >= 0) & (places < shape // 1) & (places == np.floor(places))).all():
         raise InputError("rows and columns must be whole numbers within the shape")
-    rows, columns = places.T.astype(np.int64)
-    return rows, columns, arrays[2], (int(shape[0]), int(shape[1]))
+    return (
+        places[:, 0].astype(np.int64),
+        places[:, 1].astype(np.int64),
+        arrays[2],
+        (int(shape[0]), int(shape[1])),
+    )
 
 
-def _add_rows(to: Lowering, rows: Any, columns: Any, data: Floats, lower: Floats, upper: Floats) -> None:
+def _add_rows(
+    to: Lowering, rows: Any, columns: Any, data: Floats, lower: Floats, upper: Floats
+) -> None:
     """Add lower ≤ A·x ≤ upper. Repeated entries add up."""
     width = max(to.objects.positions.size, 1)
     places, which = np.unique(rows.astype(np.int64) * width + columns, return_inverse=True)

@@ -1,0 +1,200 @@
+"""The synthetic families against general solvers, then at scale."""
+
+import multiprocessing
+import resource
+from collections import Counter
+
+from common import duration, quick, table, timed, verdict
+
+import numpy as np
+import scipy.optimize
+from families import make, to_scene, violation
+from peers.general import TOLERANCE, peers_for
+
+import ontonet as on
+
+SEEDS = 100, 101, 102
+TARGETS = {  # family: {size: ratio}
+    "spheres 0.3": {20: 10, 200: 20, 2000: 20, 20_000: 20},
+    "spheres 0.5": {20: 10, 200: 10, 2000: 10, 20_000: 5},
+    "boxes": {20: 10, 200: 10, 2000: 10},
+    "dag": {20: 10, 1000: 50, 10_000: 50},
+    "rigid": {20: 10, 1000: 2, 5000: 2},
+    "flexible": {20: 10, 1000: 4, 5000: 4},
+}
+
+
+def solve(scene, **settings):
+    return on.repair(scene, **{"tolerance": TOLERANCE, "threads": 1, **settings})
+
+
+def fastest_peer(instance, our_cost, our_seconds):
+    """The name, seconds and cost of the fastest peer that ends legal, or None."""
+    best = None
+    for name, peer in peers_for(instance).items():
+        limit = min(60, 200 * our_seconds + 1) if best is None else best[1] + 0.01
+        x, seconds = peer(instance, limit)
+        if seconds < 0.05:
+            seconds = min(seconds, *(peer(instance, limit)[1] for _ in range(3)))
+        cost = ((x - instance.x0) ** 2).sum()
+        # Without the pull to the start, Ceres only solves our problem where the network is rigid.
+        off_topic = "no anchor" in name and cost > 1.005 * our_cost
+        if (
+            violation(instance, x) <= TOLERANCE
+            and not off_topic
+            and (best is None or seconds < best[1])
+        ):
+            best = name, seconds, cost
+    return best
+
+
+def against_peers():
+    row = table(
+        "Family",
+        "N",
+        "ontonet",
+        "Scene()",
+        "Fastest peer",
+        "Its time",
+        "Ratio",
+        "Cost against it",
+        "Target",
+    )
+    for family, sizes in TARGETS.items():
+        for count, target in list(sizes.items())[: 1 if quick() else None]:
+            runs = []
+            for seed in SEEDS[: 1 if quick() or count > 10_000 else None]:
+                instance = make(family, count, seed)
+                scene, building = timed(lambda instance=instance: to_scene(instance), 0.02)
+                result, seconds = timed(lambda scene=scene: solve(scene))
+                assert violation(instance, result.positions) <= TOLERANCE
+                runs.append(
+                    (seconds, building, result.cost, fastest_peer(instance, result.cost, seconds))
+                )
+            ours = [duration(np.median([run[k] for run in runs])) for k in (0, 1)]
+            matched = [(seconds, cost, *peer) for seconds, _, cost, peer in runs if peer]
+            if not matched:
+                row(family, f"{count:,}", *ours, "none ended legal", "", "", "", "")
+                continue
+            seconds, costs, names, times, their_costs = map(np.array, zip(*matched, strict=True))
+            ratio, excess = np.median(times / seconds), (costs / their_costs).max() - 1
+            met = ratio >= target and excess <= (1e-6 if family == "dag" else 0.005)
+            name = Counter(names).most_common(1)[0][
+                0
+            ] + f" ({len(matched)} of {len(runs)} seeds)" * (len(matched) < len(runs))
+            row(
+                family,
+                f"{count:,}",
+                *ours,
+                name,
+                duration(np.median(times)),
+                f"{ratio:.1f}×",
+                f"{excess:+.2%}",
+                f"{target}×: {verdict(met)}",
+            )
+
+
+def alone(family, count):
+    instance = make(family, count, SEEDS[0])
+    scene, building = timed(lambda: to_scene(instance), most=1)
+    result, seconds = timed(lambda: solve(scene), 1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert violation(instance, result.positions) <= TOLERANCE
+    return result.status, seconds, building, peak / 2**20
+
+
+def at_scale():
+    row = table(
+        "Family", "N", "Status", "ontonet", "Times N / 10", "Scene()", "Peak GB, with the generator"
+    )
+    large = 10_000 if quick() else 1_000_000
+    cases = {
+        "spheres 0.3": large,
+        "boxes": large,
+        "dag": large,
+        "rigid": large // 10,
+        "flexible": large // 10,
+        "spheres 0.6": 2000,
+    }
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for family, count in cases.items():
+            tenth = pool.apply(alone, (family, count // 10))[1]
+            status, seconds, building, peak = pool.apply(alone, (family, count))
+            row(
+                family,
+                f"{count:,}",
+                status,
+                duration(seconds),
+                f"{seconds / tenth:.1f}×",
+                duration(building),
+                f"{peak:.2f}",
+            )
+
+
+def special_cases():
+    shrink = 20 if quick() else 1
+    row = table("Case", "Time", "Compared with", "Its time", "Ratio", "Target")
+
+    def compare(case, ours, other, theirs, target):
+        (_, ours), (_, theirs) = timed(ours, 2 / shrink), timed(theirs, 2 / shrink)
+        row(
+            case,
+            duration(ours),
+            other,
+            duration(theirs),
+            f"{theirs / ours:.2f}×",
+            f"{target}×: {verdict(theirs >= target * ours)}",
+        )
+
+    chain = make("chain", 1_000_000 // shrink, SEEDS[0])
+    scene, order = to_scene(chain), np.argsort(chain.planted[:, 0])
+    line = chain.x0[order, 0] - 0.1 * np.arange(len(order))
+    compare(
+        f"A chain of {len(scene):,}",
+        lambda: solve(scene),
+        "SciPy's isotonic regression, given the order",
+        lambda: scipy.optimize.isotonic_regression(line),
+        0.5,
+    )
+
+    loose = to_scene(make("spheres 0.3", 100_000 // shrink, SEEDS[0]))
+    assert np.array_equal(solve(loose).positions, solve(loose, threads=2).positions)
+    compare(
+        f"{len(loose):,} loose balls, 2 threads",
+        lambda: solve(loose, threads=2),
+        "1 thread",
+        lambda: solve(loose),
+        1.6,
+    )
+    small = loose.replace(rules=[on.NoOverlap()])
+    below = loose.positions.mean(axis=0) - [0, 0, 1000 + loose.positions[:, 2].mean()]
+    huge = on.Scene(
+        np.vstack([loose.positions, below]), radii=[*loose.radii, 1000], rules=small.rules
+    )
+    compare(
+        "The same with one of radius 1,000",
+        lambda: solve(huge),
+        "without it",
+        lambda: solve(small),
+        0.5,
+    )
+
+    rng = np.random.default_rng(0)
+    before = to_scene(make("spheres 0.3", 20_000 // shrink, SEEDS[0]))
+    earlier, moved = solve(before), rng.random((len(before), 1)) < 0.01
+    after = before.replace(
+        positions=before.positions + moved * rng.normal(0, 0.25, before.positions.shape)
+    )
+    compare(
+        f"`start=` after 1% of {len(after):,} balls move",
+        lambda: solve(after, start=earlier),
+        "a cold solve",
+        lambda: solve(after),
+        5,
+    )
+
+
+if __name__ == "__main__":
+    against_peers()
+    at_scale()
+    special_cases()
