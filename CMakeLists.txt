@@ -26,5 +26,5 @@ function(ontonet_module name)
 endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/geometry/*.cpp cpp/constraints/*.cpp cpp/solver/*.cpp cpp/bindings/*.cpp)
+     cpp/geometry/*.cpp cpp/constraints/*.cpp cpp/solver/*.cpp cpp/logos/*.cpp cpp/bindings/*.cpp)
 ontonet_module(_core ${core_sources})

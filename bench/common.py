@@ -43,6 +43,15 @@ def duration(seconds):
     return f"{seconds * 1e6:.3g} µs"
 
 
+def one_core():
+    """For JAX, which has no setting for its threads. Call it before any work."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
+def heading(text):
+    print(f"\n### {text}")
+
+
 def table(*header):
     """Print a Markdown table's header, and return the function that prints a row."""
 

@@ -16,7 +16,8 @@ py::list to_list(const std::vector<Finding>& findings) {
   return list;
 }
 
-// (status, cost, max_violation, x, conflict, memory), where the memory is opaque.
+}  // namespace
+
 py::tuple to_tuple(Outcome&& outcome) {
   auto kept = std::make_unique<Outcome>(std::move(outcome));
   const py::capsule owner(
@@ -26,8 +27,6 @@ py::tuple to_tuple(Outcome&& outcome) {
   return py::make_tuple(static_cast<int>(held.status), held.cost, held.max_violation, x,
                         to_list(held.conflict), owner);
 }
-
-}  // namespace
 
 void bind_repair(py::module_& module) {
   py::class_<WarmStart>(module, "WarmStart");

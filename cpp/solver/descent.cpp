@@ -12,9 +12,9 @@
 namespace ontonet {
 namespace {
 
-// The first penalty. A soft one lets a dense pack find its arrangement; exact lengths and states
-// that are legal already have none to find.
-constexpr double kPackRho = 1, kFirstRho = 10, kRigidRho = 100, kLegalRho = 300;
+// The first penalty. A soft one lets a dense pack find its arrangement; patches and states that
+// are legal already have none to find.
+constexpr double kPackRho = 1, kFirstRho = 10, kPatchRho = 100, kLegalRho = 300;
 constexpr double kMargin = 0.03;  // of a size: the Lagrangian also sees terms this near
 constexpr int kBatch = 32;        // sweeps
 constexpr int kMostRounds = 150, kPatchRounds = 40, kFewToSpread = 40;
@@ -95,8 +95,7 @@ class Descent {
     if (warm) recall(*warm, sweeps);
     if (sweeps && settle(warm)) return true;
     if (dense_) return solve_whole(kPackRho);
-    return solve_whole(from == From::legal ? kLegalRho
-                                           : (problem_.traits.rigid ? kRigidRho : kFirstRho));
+    return solve_whole(from == From::legal ? kLegalRho : (kFirstRho));
   }
 
   bool starts_deep() {
@@ -264,7 +263,7 @@ class Descent {
     std::vector<double> loads;
     for (const Contact* contact : contacts) loads.push_back(contact->load);
     Lagrangian solver(state_, contacts, objects, slots, budget, context_);
-    Schedule schedule{kRigidRho};
+    Schedule schedule{kPatchRho};
     for (int round = 0; round < kPatchRounds && !schedule.stalled(); ++round) {
       if (solver.round(schedule, precision_)) return;
     }

@@ -224,36 +224,16 @@ Solved solve(const Problem& problem, const WarmStart* warm, const Context& conte
   return solve_whole(problem, kSearchWork, warm, context);
 }
 
-}  // namespace
-
-Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context) {
-  auto [attempt, conflict] = solve(problem, warm, context);
-
-  auto recheck = [&](const Vector& x) {
-    return audit(State(problem, x), Scope::everything, context);
-  };
-  if (!attempt.x.allFinite()) attempt = {Status::unknown, problem.start};
-  Audit found = attempt.memory.near
-                    ? audit(State(problem, attempt.x), *attempt.memory.near, context)
-                    : recheck(attempt.x);
-  if (warm && !found.feasible && is_legal(attempt.status)) return repair(problem, nullptr, context);
+// Only the final check may call a state legal.
+Outcome conclude(const Problem& problem, Solved solved, Audit found) {
+  auto& [attempt, conflict] = solved;
+  const double cost = problem.cost_of_moves(attempt.x) + found.penalty;
   Status status = attempt.status;
   if (found.feasible) {
     conflict.clear();
-    if (status != Status::optimal) status = Status::feasible;
+    status = status == Status::optimal || cost == 0 ? Status::optimal : Status::feasible;
   } else {
     if (is_legal(status)) status = Status::unknown;
-    merge(conflict);
-    auto is_explained = [&](const Violation& broken) {
-      return broken.term.soft() || problem.is_constant(broken.term) ||
-             std::ranges::binary_search(conflict, subject(describe(problem, broken.term, 0)), {},
-                                        subject);
-    };
-    if (status == Status::unknown && !std::ranges::all_of(found.violations, is_explained)) {
-      // Work that was cut short must not leave things worse than it found them.
-      if (Audit before = recheck(problem.start); before.worst < found.worst)
-        attempt.x = problem.start, found = std::move(before);
-    }
     std::erase_if(found.violations, [](const Violation& v) { return v.term.soft(); });
     for (const Violation& broken : found.violations) {
       if (!problem.is_constant(broken.term)) continue;
@@ -267,16 +247,46 @@ Outcome repair(const Problem& problem, const WarmStart* warm, const Context& con
         conflict.push_back(describe(problem, broken.term, 0));
     }
     merge(conflict);
-    if (found.feasible) status = Status::feasible;
   }
-  const double cost = problem.cost_of_moves(attempt.x) + found.penalty;
-  if (status == Status::feasible && cost == 0) status = Status::optimal;
   return {status,
           cost,
           found.worst,
           by_id(problem, std::move(attempt.x)),
           std::move(conflict),
           std::move(attempt.memory)};
+}
+
+}  // namespace
+
+Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context) {
+  Solved solved = solve(problem, warm, context);
+  auto& [attempt, conflict] = solved;
+  auto recheck = [&](const Vector& x) {
+    return audit(State(problem, x), Scope::everything, context);
+  };
+  if (!attempt.x.allFinite()) attempt = {Status::unknown, problem.start};
+  Audit found = attempt.memory.near
+                    ? audit(State(problem, attempt.x), *attempt.memory.near, context)
+                    : recheck(attempt.x);
+  if (!found.feasible && attempt.status != Status::infeasible) {
+    if (warm && is_legal(attempt.status)) return repair(problem, nullptr, context);
+    // Work that was cut short must not leave things worse than it found them.
+    merge(conflict);
+    const bool explained = std::ranges::all_of(found.violations, [&](const Violation& broken) {
+      return broken.term.soft() || problem.is_constant(broken.term) ||
+             std::ranges::binary_search(conflict, subject(describe(problem, broken.term, 0)), {},
+                                        subject);
+    });
+    if (Audit before = recheck(problem.start); !explained && before.worst < found.worst) {
+      attempt = {Status::unknown, problem.start}, found = std::move(before);
+    }
+  }
+  return conclude(problem, std::move(solved), std::move(found));
+}
+
+Outcome judge(const Problem& problem, const Vector& x, const Context& context) {
+  return conclude(problem, {{Status::unknown, x}},
+                  audit(State(problem, x), Scope::everything, context));
 }
 
 std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x,

@@ -25,6 +25,9 @@ struct Outcome {
 
 Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context);
 
+// The outcome of a state that came from elsewhere, in the problem's order.
+Outcome judge(const Problem& problem, const Vector& x, const Context& context);
+
 // Each rule and objects that x violates, once. Empty if there are too many to list.
 std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x,
                                           const Context& context);

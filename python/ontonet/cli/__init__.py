@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ontonet import __version__
-from ontonet.cli import scenes
+from ontonet.cli import graphs, scenes
 from ontonet.errors import InputError, MissingExtraError
 
 
@@ -31,5 +31,5 @@ def main() -> None:
     """Repair layouts and states so that they obey rules."""
 
 
-for command in scenes.repair, scenes.check, scenes.schema:
+for command in scenes.repair, scenes.check, scenes.schema, graphs.curvature:
     main.add_command(command)

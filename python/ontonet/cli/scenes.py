@@ -6,9 +6,10 @@ from collections import Counter
 import click
 
 import ontonet as on
-from ontonet.cli.shell import progress_bar, read_input, require_folder, say, write_output
+from ontonet.cli.shell import read_input, require_folder, say, write_output
 from ontonet.errors import import_extra
 from ontonet.figures import picture_format
+from ontonet.progress import reporter
 from ontonet.scenes.files import encode, parse_scenes
 from ontonet.scenes.result import listing
 
@@ -79,13 +80,13 @@ def repair(
         picture_format(plot)
         import_extra("matplotlib", "plot")
     scenes = parse_scenes(*read_input(source))
-    with progress_bar("scene", quiet) as update:
+    with reporter(not quiet, "scene") as report:
         results = on.repair_many(
             scenes,
             tolerance=tolerance,
             time_limit=time_limit,
             threads=threads,
-            progress=lambda now: update(now.done, now.total, now.seconds),
+            progress=report,
         )
     data = encode([on.scene_to_dict(result) for result in results], output)
     if plot:

@@ -48,6 +48,7 @@ class SceneEntry(msgspec.Struct):
     locked: Locks = None
     turn: str | None = None
     dim: int | None = None
+    edges: list[list[str | int]] | None = None
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -167,6 +168,7 @@ def scene_from_dict(document: Any) -> Scene:
         else [list(e) if isinstance(e, str) else e for e in locks],
         turn=column("turn", top.turn),
         rules=read_rules(top.rules or []),
+        edges=top.edges,
         dim=top.dim if objects else None,
         id=top.id,
     )
@@ -224,6 +226,8 @@ def _describe(scene: Scene) -> Document:
     top: Document = {} if scene.id is None else {"id": scene.id}
     if scene.dim != scene.positions.shape[1]:
         top["dim"] = scene.dim
+    if scene.edges is not None:
+        top["edges"] = scene.edges.tolist()
     return {**top, "objects": objects, "rules": [rule_to_dict(rule) for rule in scene.rules]}
 
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ontonet.checks import Floats, brief
-from ontonet.errors import ArgumentError, InputError, unknown
+from ontonet.checks import Floats, Ints, brief
+from ontonet.errors import ArgumentError, InputError, located, unknown
 from ontonet.scenes.lowering import Lowering, scales
 from ontonet.scenes.objects import TURNS, Objects
 from ontonet.scenes.rules.base import Rule
@@ -28,6 +28,7 @@ class Scene(Objects):
         locked: `True`, axis letters, one of those for each object, or an N × d mask.
         turn: "fixed", "quarter", "free", or "auto": free if a rule about direction asks for it.
         rules: The rules; a conflict names them by their index here.
+        edges: Directed pairs of names or indices: the semantic graph. They constrain nothing.
         dim: How many coordinates of a state, from the first, are its position. Default: all.
         id: A name for the scene in reports and files.
     """
@@ -45,6 +46,7 @@ class Scene(Objects):
         locked: Any = None,
         turn: str | Sequence[str | None] | None = None,
         rules: Iterable[Rule] = (),
+        edges: Any = None,
         dim: int | None = None,
         id: str | int | None = None,
         **misspelt: Any,
@@ -58,6 +60,7 @@ class Scene(Objects):
         )  # fmt: skip
         self.id = id
         self.rules = as_rules(rules)
+        self.edges = None if edges is None else self._read_edges(edges)
         self._scale: tuple[float, float] = scale or scales(self)
         self._problem = Lowering(self, self.rules, self._scale).finish()
         self._document: dict[str, Any] | None = None  # as a file had it, with its unknown keys
@@ -73,6 +76,17 @@ class Scene(Objects):
             width = scene.positions.shape[1]
             raise InputError(f"ONN states have 64 coordinates, not {width}; use Scene(..., dim=)")
         return scene
+
+    def _read_edges(self, given: Any) -> Ints:
+        table = given if isinstance(given, np.ndarray) else np.array(given, object)
+        if table.size and (table.ndim != 2 or table.shape[1] != 2):
+            raise InputError(f"edges must be pairs of names or indices; got {brief(given)}")
+        with located("edges"):
+            ends = self.select(table.ravel().tolist() if table.dtype == object else table.ravel())
+        if ends.size != table.size:
+            raise InputError("edges must join objects, not classes")
+        ends.flags.writeable = False
+        return ends.reshape(-1, 2)
 
     def block(self, name: str) -> Floats:
         """The "bound", "form" or "intent" columns of 64-dimensional states."""
@@ -112,5 +126,5 @@ class Scene(Objects):
 
 _ARGUMENTS = (
     "positions", "sizes", "radii", "yaw", "names", "classes", "weights", "locked", "turn", "rules",
-    "dim", "id",
+    "edges", "dim", "id",
 )  # fmt: skip

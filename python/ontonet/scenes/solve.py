@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ontonet import _core
 from ontonet.checks import brief, positive, thread_count
 from ontonet.errors import InputError
+from ontonet.progress import Progress, Reporter
 from ontonet.scenes.result import Result, Violation, find_violations
 from ontonet.scenes.scene import Scene
 
@@ -17,16 +18,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 MOST_TASKS = 256  # sent to an executor
-
-
-class Progress(NamedTuple):
-    done: int  # scenes
-    total: int
-    seconds: float
-    violation: float  # the solver's latest estimate; NaN if it has none
-
-
-Reporter = Callable[[Progress], object]
 
 
 def repair(

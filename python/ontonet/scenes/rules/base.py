@@ -45,6 +45,7 @@ class Rule(_Declared):
     """A rule is hard, unless it has a `weight`: then it costs weight · violation²."""
 
     word: ClassVar[str] = "rule"
+    physical: ClassVar[bool] = False  # which part of the LOGOS energy it counts in; else logic
     weight: float | None = field(default=None, kw_only=True)
 
     def __new__(cls, *_: Any, **named: Any) -> Self:

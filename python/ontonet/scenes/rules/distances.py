@@ -25,6 +25,7 @@ def length_range(least: Any, most: Any, count: int) -> tuple[Floats, Floats]:
 class NoOverlap(Rule, word="no_overlap"):
     """No two bodies overlap or come within `gap`, except the pairs in `allow`. They may touch."""
 
+    physical = True
     gap: float = 0.0
     allow: Sequence[Sequence[str | int]] = ()
     objects: Selector | None = None
@@ -65,6 +66,7 @@ class NoOverlap(Rule, word="no_overlap"):
 class Distance(PairRule, word="distance"):
     """The distance between the centres of a and b is from `min` to `max`."""
 
+    physical = True
     min: Numbers = 0.0
     max: Numbers | None = INF
 
@@ -75,6 +77,7 @@ class Distance(PairRule, word="distance"):
 class Near(PairRule, word="near"):
     """The gap between the surfaces of a and b is at most `max`."""
 
+    physical = True
     max: Numbers
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
@@ -84,6 +87,7 @@ class Near(PairRule, word="near"):
 class Far(PairRule, word="far"):
     """The gap between the surfaces of a and b is at least `min`."""
 
+    physical = True
     min: Numbers
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:

@@ -30,6 +30,7 @@ def _corner(given: Any, what: str, open_end: float, scene: Objects) -> Floats:
 
 
 class _Region(Rule):
+    physical = True
     lower: Corner | None = None
     upper: Corner | None = None
     objects: Selector | None = None
@@ -131,6 +132,7 @@ class AgainstWall(Rule, word="against_wall"):
     `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
     """
 
+    physical = True
     a: Selector
     wall: str | int | None = None
     gap: float = 0.0

@@ -92,6 +92,8 @@ class SideOf(PairRule, word="side_of"):
 class On(PairRule, word="on"):
     """a rests on the top of box b, wholly within its footprint."""
 
+    physical = True
+
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         up = _up(to)
         require(
@@ -107,6 +109,8 @@ class On(PairRule, word="on"):
 
 class Inside(PairRule, word="inside"):
     """a lies wholly within b. The pair is exempt from no_overlap."""
+
+    physical = True
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         round_ = ~to.objects.is_box[b] & (to.objects.dim > 1)

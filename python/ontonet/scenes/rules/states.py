@@ -57,8 +57,8 @@ def triplets(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
         dense = np.atleast_2d(floats(matrix, "matrix"))
         if dense.ndim != 2:
             raise InputError(f"matrix must have 2 dimensions; got the shape {dense.shape}")
-        rows, columns = np.nonzero(dense)
-        return rows, columns, dense[rows, columns], (len(dense), dense.shape[1])
+        filled = np.nonzero(dense)
+        return filled[0], filled[1], dense[filled], (len(dense), dense.shape[1])
     arrays = [floats(matrix.get(key), key) for key in ("rows", "columns", "values")]
     if len({array.shape for array in arrays}) > 1 or arrays[0].ndim != 1:
         raise InputError("rows, columns and values must be lists of one length")
@@ -81,7 +81,7 @@ def _add_rows(
     """Add lower ≤ A·x ≤ upper. Repeated entries add up."""
     width = max(to.objects.positions.size, 1)
     places, which = np.unique(rows.astype(np.int64) * width + columns, return_inverse=True)
-    data = np.bincount(which, data, len(places))
+    data = np.bincount(which, data, len(places)).astype(np.float64, copy=False)
     rows, columns = np.divmod(places[data != 0], width)
     counts = np.bincount(rows, minlength=len(lower))
     require(
@@ -163,6 +163,7 @@ class Exclusive(Rule, word="exclusive"):
 class NormBound(Rule, word="norm_bound"):
     """In each state, the length of a block of consecutive coordinates is from `min` to `max`."""
 
+    physical = True
     coordinates: Axis | None = None
     max: Numbers | None = 1.0
     min: Numbers = 0.0

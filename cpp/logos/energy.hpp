@@ -1,0 +1,53 @@
+// Eq. 5: E = λ_data/N · Σ_anchors ‖s − ref‖² + λ_phys/|C_p| · Σ φ² + λ_logic/|C_l| · Σ ψ²,
+// where φ and ψ are the violations of the same terms that repair solves.
+#pragma once
+
+#include "constraints/evaluate.hpp"
+#include "geometry/near_pairs.hpp"
+#include "logos/curvature.hpp"
+
+namespace ontonet {
+
+using Parts = Eigen::Array3d;  // data, physics, logic
+
+// A problem with its observations. The constructor takes arrays in the scene's order.
+struct Task {
+  Task(std::shared_ptr<const Problem> of, const Vector& references, const Vector& anchors,
+       std::vector<bool> physical_rules, std::span<const std::int64_t> edges);
+
+  int part_of(const Term& term) const { return term.rule == kNone || physical[term.rule] ? 1 : 2; }
+
+  std::shared_ptr<const Problem> problem;
+  Vector reference;            // laid out like x
+  Vector anchor;               // each object's weight in the data part; 0 if it is not anchored
+  std::vector<bool> physical;  // by rule
+  Parts counts;                // N, |C_p| and |C_l|, each at least 1
+  Graph graph;
+};
+
+class Energy {
+ public:
+  Energy(const Task& task, const Context& context);
+
+  // Returns the three sums of squares. With `scale` as their factors in E, it leaves ∇E in
+  // `gradient`, and in `stiffness` the curvature that makes −∇E / stiffness lead each object to the
+  // weighted mean of its reference and of the nearest points of its violated terms.
+  Parts measure(const State& state, const Parts& scale);
+
+  Vector gradient, stiffness, squared_norms;  // the last two by object
+
+ private:
+  void add(const Term& term, const State& state, const Parts& scale);
+
+  const Task& task_;
+  const Problem& problem_;
+  const Context& context_;
+  static constexpr double kSkin = 0.25;
+  NearPairs near_{kSkin};
+  std::ptrdiff_t longest_list_ = 0;
+  Parts sums_;
+  std::vector<char> pushed_;  // by object
+  std::vector<int> locked_;   // variables
+};
+
+}  // namespace ontonet

@@ -1,0 +1,1 @@
+"""The Ontology Neural Network: curvature, LOGOS and its tuning."""
