@@ -27,4 +27,23 @@ endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/geometry/*.cpp cpp/constraints/*.cpp cpp/solver/*.cpp cpp/logos/*.cpp cpp/bindings/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "bindings/network.cpp$")
 ontonet_module(_core ${core_sources})
+
+# Eigen fixes its instruction set at compile time, so the network is built once for each.
+function(network_module level)
+  ontonet_module(_network_${level} cpp/network/network.cpp cpp/network/trainer.cpp
+                 cpp/bindings/network.cpp)
+  target_compile_definitions(_network_${level} PRIVATE ONTONET_MODULE=_network_${level})
+  # Packets are template arguments, as in Eigen itself.
+  target_compile_options(_network_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-ignored-attributes> ${ARGN})
+endfunction()
+
+network_module(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
+  target_compile_definitions(_core PRIVATE ONTONET_X86_LEVELS)
+  network_module(avx2 -mavx2 -mfma)
+  # GCC's own AVX-512 headers use undefined registers on purpose.
+  network_module(avx512 -mavx512f -mavx512dq -mavx512vl -mfma
+                 "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+endif()

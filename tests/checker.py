@@ -64,6 +64,8 @@ class Layout:
     def select(self, selector):
         if selector is None:
             return list(range(len(self.x)))
+        if np.asarray(selector).dtype == bool:
+            return np.flatnonzero(selector).tolist()
         if not isinstance(selector, str):
             many = np.ndim(selector) > 0
             return [i for entry in selector for i in self.select(entry)] if many else [selector]

@@ -134,15 +134,20 @@ def test_bad_settings(settings, message):
 class TestTuning:
     tasks = tuple(on.paper_task(8, seed) for seed in range(6))
 
-    @pytest.mark.parametrize("logos", [on.Logos(), on.Logos.preset("v2")])
-    def test_it_beats_the_defaults_on_unseen_tasks(self, logos):
-        tuned = on.tune([on.paper_task(8, seed) for seed in range(20)], logos=logos, generations=25)
+    def on_unseen_tasks(self, logos):
+        """The mean reference energy and steps, before and after tuning."""
+        tuned = on.tune(self.tasks, logos=logos, generations=25).logos
         unseen = [on.paper_task(8, seed) for seed in range(100, 140)]
-        before, after = (
-            np.mean([one.project(task).reference_energy for task in unseen])
-            for one in (logos, tuned.logos)
-        )
-        assert after < before
+        results = [[one.project(task) for task in unseen] for one in (logos, tuned)]
+        return np.mean([[(r.reference_energy, r.steps) for r in row] for row in results], axis=1)
+
+    def test_it_beats_the_papers_defaults_on_unseen_tasks(self):
+        (before, _), (after, _) = self.on_unseen_tasks(on.Logos.preset("v2"))
+        assert after < before / 2
+
+    def test_our_defaults_reach_the_same_energy_in_fewer_steps(self):
+        (before, steps), (after, fewer) = self.on_unseen_tasks(on.Logos())
+        assert after < 1.01 * before and fewer < steps
 
     def test_tiny_weights_do_not_game_the_fitness(self):
         def fitness(**weights):

@@ -1,11 +1,17 @@
-"""Repair layouts and states so that they obey rules, or name the rules that conflict."""
+"""Repair states so that they obey rules, and learn a taxonomy in stages."""
+
+from typing import TYPE_CHECKING
 
 from ontonet.errors import InputError
+from ontonet.learning.history import History
+from ontonet.learning.metrics import forgetting_scores, hierarchical_scores
+from ontonet.learning.toy import toy_world
 from ontonet.logos.curvature import forman_curvature, node_curvature
 from ontonet.logos.graphs import SemanticGraph, plot_curvature
 from ontonet.logos.loop import Logos, LogosResult, deep_delta
 from ontonet.logos.tasks import Observed, paper_task
 from ontonet.logos.tuning import Tuned, tune
+from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
 from ontonet.scenes.documents import scene_from_dict, scene_to_dict
 from ontonet.scenes.files import read_scenes, write_scenes
@@ -33,6 +39,19 @@ from ontonet.scenes.scene import Scene
 from ontonet.scenes.schema import scene_schema
 from ontonet.scenes.solve import check, repair, repair_many
 
+if TYPE_CHECKING:
+    from ontonet.learning.classifier import OntologyClassifier
+else:
+
+    def __getattr__(name):
+        # scikit-learn takes a second to import, and repair does not need it.
+        if name != "OntologyClassifier":
+            raise AttributeError(f"module 'ontonet' has no attribute {name!r}")
+        from ontonet.learning.classifier import OntologyClassifier
+
+        return OntologyClassifier
+
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -49,6 +68,7 @@ __all__ = [
     "Exclusive",
     "Facing",
     "Far",
+    "History",
     "Implies",
     "InFrontOf",
     "InputError",
@@ -63,6 +83,8 @@ __all__ = [
     "NormBound",
     "Observed",
     "On",
+    "Ontology",
+    "OntologyClassifier",
     "Order",
     "Progress",
     "Result",
@@ -78,7 +100,9 @@ __all__ = [
     "check",
     "check_gradient",
     "deep_delta",
+    "forgetting_scores",
     "forman_curvature",
+    "hierarchical_scores",
     "node_curvature",
     "paper_task",
     "plot_curvature",
@@ -88,6 +112,7 @@ __all__ = [
     "scene_from_dict",
     "scene_schema",
     "scene_to_dict",
+    "toy_world",
     "tune",
     "write_scenes",
 ]

@@ -1,6 +1,8 @@
 """Progress of long work."""
 
+import math
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -19,6 +21,12 @@ class Progress(NamedTuple):
 
 
 Reporter = Callable[[Progress], object]
+
+
+def timed_reports(report: Reporter, total: int) -> Callable[..., object]:
+    """A function of the work done, which reports it with the time since now."""
+    began = time.perf_counter()
+    return lambda done, *_: report(Progress(done, total, time.perf_counter() - began, math.nan))
 
 
 @contextmanager

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from ontonet.storage import PathLike
 
 SEPARATORS = "\t", ";", ",", "|", " "
 _SAMPLE = 200  # rows that decide the separator and the width
+_BLOCK = 500_000  # cells
+_COMMENT = re.compile(r"[#%](\s|$|[#%])|sep=$")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -49,11 +51,10 @@ class Table:
             row, column = divmod(place, len(columns))
             return self.fault(row, f"{names[column]} is {cells[place]!r}, {what}")
 
-        plain = cells
-        if commas := [place for place, cell in enumerate(cells) if "," in cell]:
-            if any("." in cell for cell in cells) or all(
-                _GROUPED.fullmatch(cells[k]) for k in commas
-            ):
+        plain, joined = cells, "".join(cells)
+        if "," in joined:
+            commas = [place for place, cell in enumerate(cells) if "," in cell]
+            if "." in joined or all(_GROUPED.fullmatch(cells[k]) for k in commas):
                 raise fault(
                     commas[0], "whose comma may mark thousands; write it with a point or none"
                 )
@@ -76,19 +77,23 @@ def is_number(cell: str) -> bool:
 
 
 def _split(
-    text: str, separator: str, source: PathLike, most: int | None = None
-) -> Iterable[tuple[int, list[str]]]:
-    """Each row that has something in it, without its trailing empty cells, and its line."""
+    text: str, separator: str, source: PathLike, most: int | None = None, *, comments: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that has something in it, without its trailing empty cells, and its line.
+
+    Without `comments`, only those at the top count as such: a text may begin with "# ".
+    """
     lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=most is None)
+    skipping = True
     try:
         for cells in islice(reader, most):
             row = list(map(str.strip, cells))
             while row and not row[-1]:
                 row.pop()
-            if (row and not re.match(r"[#%](\s|$|[#%])|sep=$", row[0])) or (
-                row[:1] == ["#"] and separator != " " and len(row) > 1
-            ):
+            numbering = row[:1] == ["#"] and separator != " " and len(row) > 1  # a header
+            if row and (numbering or not (skipping and _COMMENT.match(row[0]))):
+                skipping = comments
                 yield reader.line_num, row
     except csv.Error as error:
         if most is None:
@@ -102,19 +107,21 @@ def _usual_width(rows: Sequence[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_separator(text: str, source: PathLike, choices: Sequence[str] = SEPARATORS) -> str:
-    """The first separator that splits most rows, or else half of them; a comma if none does."""
+def find_separator(text: str, source: PathLike, choices: Sequence[str]) -> str | None:
+    """The first separator that splits most rows, or else half of them."""
     shares = {}
     for separator in choices:
         rows = [row for _, row in _split(text[:1_000_000], separator, source, _SAMPLE)]
         shares[separator] = sum(len(row) > 1 for row in rows) / max(len(rows), 1)
         if shares[separator] > 0.5:
             return separator
-    return next((separator for separator in choices if shares[separator] == 0.5), ",")
+    return next((separator for separator in choices if shares[separator] == 0.5), None)
 
 
-def parse_table(text: str, source: PathLike, choices: Sequence[str] = SEPARATORS) -> Table:
-    separator = find_separator(text, source, choices)
+def parse_table(
+    text: str, source: PathLike, choices: Sequence[str] = SEPARATORS, otherwise: str = ","
+) -> Table:
+    separator = find_separator(text, source, choices) or otherwise
     numbered = list(_split(text, separator, source))
     usual = _usual_width([row for _, row in numbered[:_SAMPLE]])
     # A title is a row at the top with a single cell or, between spaces, any other number of them.
@@ -126,6 +133,26 @@ def parse_table(text: str, source: PathLike, choices: Sequence[str] = SEPARATORS
     for row in rows:
         row += [""] * (width - len(row))
     return Table(source, rows, lines, separator)
+
+
+def table_blocks(text: str, source: PathLike, choices: Sequence[str]) -> Iterator[Table]:
+    """A large table, some rows at a time. The first row after any titles sets the width."""
+    separator = find_separator(text, source, choices) or ","
+    rows = _split(text, separator, source, comments=False)
+    top = list(islice(rows, _SAMPLE))
+    if not top:
+        raise InputError(f"{source}: the file has no rows")
+    usual = _usual_width([row for _, row in top])
+    first = next(k for k, (_, row) in enumerate(top) if len(row) >= usual)
+    if any(len(row) > 1 and len(row) >= usual - 1 for _, row in top[:first]):
+        raise InputError(f"{source}, line {top[first][0]}: more cells than in the rows above")
+    rows, width = chain(top[first:], rows), len(top[first][1])
+    while numbered := list(islice(rows, 2 + _BLOCK // width)):
+        for line, row in numbered:
+            if len(row) > width:
+                raise InputError(f"{source}, line {line}: {len(row)} cells, under a row of {width}")
+            row += [""] * (width - len(row))
+        yield Table(source, [row for _, row in numbered], [line for line, _ in numbered], separator)
 
 
 def _is_title(row: list[str], usual: int, separator: str) -> bool:

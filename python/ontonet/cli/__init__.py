@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ontonet import __version__
-from ontonet.cli import graphs, scenes
+from ontonet.cli import graphs, learning, ontologies, scenes
 from ontonet.errors import InputError, MissingExtraError
 
 
@@ -28,8 +28,18 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
-    """Repair layouts and states so that they obey rules."""
+    """Repair states so that they obey rules, and learn a taxonomy in stages."""
 
 
-for command in scenes.repair, scenes.check, scenes.schema, graphs.curvature:
+for command in (
+    scenes.repair,
+    scenes.check,
+    scenes.schema,
+    graphs.curvature,
+    ontologies.ontology,
+    learning.learn,
+    learning.extend,
+    learning.predict,
+    learning.evaluate,
+):
     main.add_command(command)

@@ -32,4 +32,5 @@ def require_folder(path: str | None) -> None:
 
 def say(text: str, *, err: bool = True) -> None:
     """Print a report. Control characters in users' names do not reach the terminal."""
-    click.echo("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text), err=err)
+    unsafe = {ord(c): repr(c)[1:-1] for c in set(text) if not c.isprintable() and c != "\n"}
+    click.echo(text.translate(unsafe) if unsafe else text, err=err)

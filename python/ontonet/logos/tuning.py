@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import time
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from ontonet.checks import Floats, thread_count, whole
 from ontonet.errors import InputError
 from ontonet.logos.loop import REFERENCE_WEIGHTS, Logos
 from ontonet.logos.tasks import Observed, as_observed, lower_task
-from ontonet.progress import Progress, Reporter, reporter
+from ontonet.progress import Reporter, reporter, timed_reports
 from ontonet.scenes.scene import Scene
 from ontonet.storage import PathLike, read_bytes, write_bytes
 
@@ -141,8 +140,9 @@ def tune(
     first = Theta(start.data, start.physics, start.logic, start.beta)
     if not tuned.history:
         tuned.history.append(evaluate([first]))
-    strategy, began = _strategy(first, seed), time.perf_counter()
+    strategy = _strategy(first, seed)
     with reporter(progress, "generation") as report:
+        tell = timed_reports(report, generations)
         # A resumed run is replayed: the seed gives the same candidates, and their scores are known.
         for number in range(1, generations + 1):
             points = strategy.ask()
@@ -156,7 +156,7 @@ def tune(
             elif not np.allclose(candidates, tuned.history[number].candidates):
                 raise InputError("the run to resume was made with another version of cma or NumPy")
             strategy.tell(points, tuned.history[number].fitness)
-            report(Progress(number, generations, time.perf_counter() - began, math.nan))
+            tell(number)
     return tuned
 
 

@@ -1,0 +1,118 @@
+"""The speed of a training step, of a whole curriculum, and of one prediction."""
+
+import warnings
+from functools import partial
+from unittest import mock
+
+from common import duration, heading, one_core, quick, table, timed, verdict
+
+import curricula
+import numpy as np
+from learning import classifier, taught
+from peers.features import RandomFeatures
+from peers.networks import TorchTraining, jax_training
+from sklearn.neural_network import MLPClassifier
+
+import ontonet as on
+from ontonet.learning.engine import engine, instruction_set
+from ontonet.learning.network import Network
+from ontonet.learning.recipe import Recipe
+
+SHAPES = {  # (depth, width, batch, skip): the targets against JAX and PyTorch
+    (1, 256, 128, True): (2, 5),
+    (4, 32, 32, False): (2, 5),
+    (4, 128, 32, False): (1.5, 1),
+    (4, 512, 256, False): (1, 1),
+}
+
+
+def ratio(theirs, ours, target):
+    return f"{theirs / ours:.1f}× ({target}×: {verdict(theirs / ours >= target)})"
+
+
+def steps():
+    heading(f"A step of AdamW: 384 features, 150 classes, {instruction_set()}")
+    row, rng = table("Blocks × width, batch", "ontonet", "JAX", "PyTorch"), np.random.default_rng(0)
+    rows, labels = rng.standard_normal((4096, 384), "f4"), rng.integers(150, size=4096)
+    for (depth, width, batch, skip), targets in list(SHAPES.items())[: 2 if quick() else None]:
+        count = 3 if quick() else 3_000_000 // (batch * width) + 30
+        layers = Network.empty(384, depth, skip, 0.01).grown(width, 150, rng).layers
+        settings = Recipe.of(on.OntologyClassifier(batch_size=batch).get_params()).engine_settings()
+        arrays = {
+            "rows": rows, "labels": labels, "draws": rng.integers(4096, size=count * batch),
+            "cells": np.zeros((0, 384), "f4"), "starts": [0], "normals": [], "offsets": np.zeros(150),
+            "label_starts": np.arange(151), "label_outputs": np.arange(150),
+        }  # fmt: skip
+        given = layers, 0.01, [np.ones(m.shape, bool) for m in layers], arrays, settings, 0
+
+        def train(kind, given=given, count=count):
+            run = kind(*given)
+            run.run(count, None)
+            return run.layers()
+
+        ours, seconds = timed(partial(train, engine().Training), 1)
+        cells = []
+        peers = jax_training(layers, 0.01, arrays, settings), partial(train, TorchTraining)
+        for peer, target in zip(peers, targets, strict=True):
+            found, theirs = timed(peer, 1)
+            assert depth > 1 or np.corrcoef(found[-1].ravel(), ours[-1].ravel())[0, 1] > 0.99
+            cells.append(ratio(theirs, seconds, target))
+        row(
+            f"{depth} × {width}, {batch}" + " (the default)" * skip,
+            duration(seconds / count),
+            *cells,
+        )
+
+
+def whole_tasks():
+    heading("CLINC150, a domain at a time")
+    row, curriculum = table("Task", "ontonet", "Peer", "Its time", "Ratio"), curricula.clinc(0)
+    model, seconds = timed(lambda: taught(classifier(0), curriculum), 5)
+
+    def in_torch():
+        with mock.patch.object(engine(), "Training", TorchTraining):
+            return taught(classifier(0), curriculum)
+
+    def random_features():
+        peer = RandomFeatures(0, 200 if quick() else 5000)
+        for stage in curriculum.stages():
+            peer.add(stage.x, stage.y)
+            peer.solve(300)
+        return peer
+
+    for name, peer, target in (
+        ("The same recipe in PyTorch", in_torch, 5),
+        ("Random features", random_features, 2),
+    ):
+        other, theirs = timed(peer, 10)
+        assert quick() or other.score(*curriculum.test[:2]) > 0.94
+        row(
+            "All ten stages",
+            duration(seconds),
+            name,
+            duration(theirs),
+            ratio(theirs, seconds, target),
+        )
+
+    with warnings.catch_warnings(action="ignore"):
+        mlp = MLPClassifier(model.width, max_iter=1).fit(*curriculum.train[:2])
+    x = curriculum.test.x
+    for task, batches, target in ("one row", np.split(x, len(x)), 10), ("the test set", [x], 1):
+        ours, theirs = (
+            timed(lambda one=one, batches=batches: list(map(one.predict, batches)), 1)[1]
+            / len(batches)
+            for one in (model, mlp)
+        )
+        row(
+            f"Predict {task}",
+            duration(ours),
+            "scikit-learn's MLP",
+            duration(theirs),
+            ratio(theirs, ours, target),
+        )
+
+
+if __name__ == "__main__":
+    one_core()
+    steps()
+    whole_tasks()

@@ -1,0 +1,203 @@
+"""`ontonet learn`, `extend`, `predict` and `evaluate`."""
+
+import json
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+import numpy as np
+
+import ontonet as on
+from ontonet.cli.data import Data, Wanted, numpy_arrays, read_data
+from ontonet.cli.shell import read_input, require_folder, say, write_output
+from ontonet.errors import InputError, located, unknown
+from ontonet.learning.text import DEFAULT_ENCODER
+from ontonet.storage import decode
+from ontonet.tables import to_csv
+
+if TYPE_CHECKING:
+    from ontonet.learning.classifier import OntologyClassifier
+
+
+class Columns:
+    """An array with the names of its columns: what scikit-learn reads from a data frame."""
+
+    def __init__(self, values: Any, names: Sequence[str] | None) -> None:
+        self.values, self.columns = values, [None] if names is None else [*names]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.asarray(self.values[:, 0] if self.values.shape[1] == 1 else self.values, dtype)
+
+
+def column_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
+        click.option("--text", metavar="COLUMN", help="Embed this column, and use no other."),
+        click.option("--feature", multiple=True, metavar="COLUMN", help="[default: all others]"),
+        click.option("--labels", metavar="FILE", help="The classes: .npy, or one on each line."),
+        click.option(
+            "--label", multiple=True, metavar="COLUMN", help="Repeat it for levels, from the top."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def load_rows(
+    source: str, model: "OntologyClassifier", labelled: bool, options: dict[str, Any]
+) -> Data:
+    """A model that has learned knows its columns."""
+    names = [name for name in [options["text"] or getattr(model, "_text_name", None)] if name]
+    wanted = Wanted(
+        labelled and not options["labels"],
+        options["label"] or getattr(model, "target_names_", None) or (),
+        names or options["feature"] or list(getattr(model, "feature_names_in_", ())),
+        model.encoder is not None,
+        options["ignore"],
+        getattr(model, "n_features_in_", None),
+    )
+    content, name = read_input(source)
+    if content.startswith(b"\x93NUMPY"):
+        if wanted.labelled:
+            raise InputError(f"{name}: an .npy file has no classes; give them with --labels FILE")
+        wanted = replace(wanted, features=())
+    data = read_data(content, name, wanted)
+    if labelled and options["labels"]:
+        content, name = read_input(options["labels"])
+        with located(name):
+            binary = content.startswith(b"\x93NUMPY")
+            y = numpy_arrays(content)["X"] if binary else decode(content, name).strip().splitlines()
+            y = np.atleast_1d(y if binary else list(map(str.strip, y)))
+            if len(y) != len(data.x):
+                raise InputError(f"{len(y):,} labels for {len(data.x):,} rows")
+        data = data._replace(y=y.reshape(len(y), -1))
+    # The columns were matched above, so scikit-learn need not miss their names.
+    warnings.filterwarnings("ignore", "X does not have valid feature names")
+    return data
+
+
+def fit(model: "OntologyClassifier", source: str, options: dict[str, Any]) -> None:
+    data, first = load_rows(source, model, True, options), not model.__sklearn_is_fitted__()
+    with located(source):
+        model.extend(data.x, Columns(data.y, data.labels))
+    if first and model.encoder:
+        model._text_name = data.features[0] if data.features else None
+    elif first and data.features:
+        model.feature_names_in_ = np.array(data.features, object)
+
+
+def _settings(pairs: Sequence[str], known: dict[str, Any]) -> dict[str, Any]:
+    settings = {}
+    for key, _, value in (pair.partition("=") for pair in pairs):
+        if key not in known.keys() - {"ontology", "progress"}:
+            raise InputError(f"--set: {unknown('setting', key, known)}")
+        try:
+            settings[key] = json.loads(value.lower().replace("none", "null"))
+        except ValueError:
+            settings[key] = value
+    return settings
+
+
+_ontology = click.option("--ontology", metavar="FILE", help="A taxonomy, or its new version.")
+_set = click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
+
+
+@click.command()
+@click.argument("source", metavar="DATA")
+@click.option("-o", "--output", required=True, metavar="MODEL")
+@column_options
+@_ontology
+@click.option("--encoder", metavar="NAME", help=f"For --text.  [default: {DEFAULT_ENCODER}]")
+@click.option("--freeze", is_flag=True, help="Later stages leave old scores as they are.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@_set
+def learn(
+    source: str, output: str, ontology: str | None, encoder: str | None, freeze: bool, seed: int,
+    pairs: Sequence[str], **columns: Any,
+) -> None:  # fmt: skip
+    """Learn a new model from a CSV, Parquet or NumPy file."""
+    require_folder(output)
+    model = on.OntologyClassifier(
+        on.Ontology.read(ontology) if ontology else None,
+        encoder=encoder or (DEFAULT_ENCODER if columns["text"] else None),
+        freeze=freeze,
+        random_state=seed,
+        progress=True,
+    )
+    fit(model.set_params(**_settings(pairs, model.get_params())), source, columns)
+    model.save(output)
+    say(model.summary())
+
+
+@click.command()
+@click.argument("path", metavar="MODEL")
+@click.argument("source", metavar="DATA")
+@click.option("-o", "--output", metavar="MODEL", help="[default: replace MODEL]")
+@column_options
+@_ontology
+@_set
+def extend(
+    path: str, source: str, output: str | None, ontology: str | None, pairs: Sequence[str],
+    **columns: Any,
+) -> None:  # fmt: skip
+    """Teach a model new classes, a finer level or more rows. It needs no old rows."""
+    require_folder(output)
+    model = on.OntologyClassifier.load(path)
+    model.set_params(progress=True, **_settings(pairs, model.get_params()))
+    model.ontology = on.Ontology.read(ontology) if ontology else model.ontology
+    fit(model, source, columns)
+    model.save(output or path)
+    say(model.summary())
+
+
+@click.command()
+@click.argument("path", metavar="MODEL")
+@click.argument("source", metavar="[DATA]", default="-")
+@click.option("-o", "--output", default="-", metavar="OUT", help="[default: standard output]")
+@column_options
+@click.option("--level", help="Answer no deeper than this: 0 is the top. Or a column's name.")
+@click.option("--min-confidence", type=float, default=0.0, help="Else fall back to an ancestor.")
+@click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+def predict(
+    path: str, source: str, output: str, level: str | None, min_confidence: float,
+    probabilities: bool, **columns: Any,
+) -> None:  # fmt: skip
+    """Write the class of each row, as CSV."""
+    require_folder(output)
+    model = on.OntologyClassifier.load(path).set_params(progress=True)
+    data = load_rows(source, model, False, columns)
+    with located(source):
+        x = data.x if model.encoder is None else model._embedded(data.x, first=False)
+        model.encoder = None  # so that the texts are embedded once
+        depth = int(level) if level and level.isdecimal() else level
+        answers = model.predict(x, level=depth, min_confidence=min_confidence).reshape(len(x), -1)
+        chances = model.predict_proba(x).round(6) if probabilities else np.zeros((len(x), 0))
+    header = model.target_names_ or []
+    if len(header) != answers.shape[1]:
+        header = (
+            [f"level {k}" for k in range(answers.shape[1])] if answers.shape[1] > 1 else ["label"]
+        )
+    ids = (
+        np.array(data.ids or [], object).reshape(len(x), -1) if data.ids else np.zeros((len(x), 0))
+    )
+    header = [*["id"] * ids.shape[1], *header, *model.classes_.tolist() * probabilities]
+    rows = np.hstack([ids.astype(object), answers.astype(object), chances])
+    write_output(output, to_csv(header, rows.tolist()))
+
+
+@click.command()
+@click.argument("path", metavar="MODEL")
+@click.argument("source", metavar="[DATA]", default="-")
+@column_options
+@click.option("--json", "as_json", is_flag=True, help="Write JSON, not words.")
+def evaluate(path: str, source: str, as_json: bool, **columns: Any) -> None:
+    """Report the accuracy on labelled rows: in all, by level and by stage."""
+    model = on.OntologyClassifier.load(path).set_params(progress=True)
+    data = load_rows(source, model, True, columns)
+    with located(source):
+        report = model.evaluate(data.x, Columns(data.y, data.labels))
+    fields = report._asdict() | {"hierarchical": report.hierarchical._asdict()}
+    say(msgspec.json.encode(fields).decode() if as_json else str(report), err=False)

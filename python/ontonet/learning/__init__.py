@@ -1,0 +1,1 @@
+"""ROGUE-Zip: a classifier that learns a taxonomy in stages."""

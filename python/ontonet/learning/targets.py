@@ -1,0 +1,74 @@
+"""Labels as users give them: one for each row, or one for each level."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from ontonet.checks import Ints, brief
+from ontonet.errors import InputError
+
+Label = str | int | float | bool
+
+
+class Targets(NamedTuple):
+    paths: list[tuple[Label, ...]]  # the distinct rows of y, without their empty ends
+    which: Ints  # the path of each row
+    columns: int  # 0 if y was flat
+    blank: str | None  # how y fills a level that a path lacks
+    names: list[str] | None  # of y's columns
+
+
+def word(label: Label) -> str:
+    """1, 1.0 and "1" are one class."""
+    return str(int(label) if isinstance(label, float) else label)
+
+
+def _label(value: Any, row: int) -> Label | None:
+    value = value.item() if isinstance(value, np.generic) else value
+    value = value.decode() if isinstance(value, bytes) else value
+    if isinstance(value, str):
+        return value if value.strip() else None
+    if value is None or type(value).__name__ == "NAType":  # of pandas
+        return None
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return value
+    kind = "continuous" if isinstance(value, float) else type(value).__name__
+    raise InputError(f"Unknown label type: {kind}. Row {row} of y has {brief(value)}")
+
+
+def read_targets(y: Any, count: int) -> Targets:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None")
+    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    table = y if isinstance(y, np.ndarray) else np.asarray(y, object)
+    if table.ndim == 1 and table.size and all(isinstance(row, list | tuple) for row in table):
+        width = max(map(len, table))  # paths of uneven depth
+        table = np.array([[*row, *[""] * (width - len(row))] for row in table], object)
+    if table.ndim == 2 and table.shape[1] == 1:
+        table = column_or_1d(table, warn=True)
+    if table.ndim not in (1, 2) or len(table) != count:
+        raise InputError(f"y needs a label or a path for each of {count} rows; got {table.shape}")
+
+    numbers: dict[Any, int] = {}
+    rows = table.tolist() if table.ndim == 1 else map(tuple, table.tolist())
+    try:
+        which = np.array([numbers.setdefault(row, len(numbers)) for row in rows], np.int32)
+    except TypeError as error:
+        raise InputError(f"Unknown label type in y: {error}") from None
+    paths, fillers = [], list[Any]()
+    for given, row in zip(numbers, np.unique(which, return_index=True)[1], strict=True):
+        cells = given if table.ndim == 2 else (given,)
+        labels = [_label(cell, row) for cell in cells]
+        path = tuple(label for label in labels if label is not None)
+        if not path or None in labels[: len(path)]:
+            raise InputError(f"row {row} of y lacks a label (it is empty or NaN): {brief(given)}")
+        paths.append(path)
+        fillers += cells[len(path) :]
+    blank = "" if isinstance((fillers or paths[0])[0], str) else None
+    named = [name for name in names if isinstance(name, str)]
+    columns = table.shape[1] if table.ndim == 2 else 0
+    return Targets(paths, which, columns, blank, named if named == names else None)

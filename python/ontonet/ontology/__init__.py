@@ -1,0 +1,1 @@
+"""The class graph and its readers. It imports neither repair nor learning."""

@@ -1,0 +1,157 @@
+"""Model files, data files, and the commands that join them."""
+
+import csv
+import io
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from click.testing import CliRunner
+
+import ontonet as on
+from ontonet.cli import main
+
+WORLD = on.toy_world(240)
+NAMES = {"dog": "NA", "cat": "007", "oak": "=1+1", "fern": "fougère"}
+TABLE = (
+    pd.DataFrame(WORLD.X.round(4))
+    .add_prefix("f")
+    .assign(group=WORLD.category, kind=[NAMES.get(k, k) for k in WORLD.kind])
+)
+LABELS = "--label", "group", "--label", "kind"
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*words, status=0):
+    done = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.stdout if status == 0 else done.stderr
+
+
+def learn(source, *words):
+    run("learn", source, "-o", "model", "--set", "width=16", *words)
+    return on.OntologyClassifier.load("model")
+
+
+@pytest.mark.parametrize("ontology", [None, WORLD.ontology])
+@pytest.mark.parametrize("freeze", [False, True])
+def test_a_loaded_model_goes_on_as_the_original_does(ontology, freeze):
+    y, old = np.c_[WORLD.category, WORLD.kind], WORLD.category != "plant"
+    model = on.OntologyClassifier(ontology, freeze=freeze, width=16).fit(WORLD.X[old], y[old])
+    model.save("model")
+    twins = on.OntologyClassifier.load("model"), pickle.loads(pickle.dumps(model))
+    model.extend(WORLD.X[~old], y[~old])
+    for twin in twins:
+        assert twin.extend(WORLD.X[~old], y[~old]).get_params() == model.get_params()
+        assert (twin.decision_function(WORLD.X) == model.decision_function(WORLD.X)).all()
+    assert b"_network_" not in pickle.dumps(model)
+
+
+def test_damaged_and_newer_files(tmp_path):
+    on.OntologyClassifier(width=4, steps=1).fit(WORLD.X, WORLD.kind).save("model")
+    whole = (tmp_path / "model").read_bytes()
+    for data, message in [
+        (whole[:-9], "damaged"),
+        (whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], "checksum"),
+        (whole.replace(b"horse", b"house"), "checksum"),
+        (whole.replace(b'"version":"1"', b'"version":"2"'), "newer"),
+        (safetensors.numpy.save({"a": np.ones(2)}), "something else"),
+        (pickle.dumps({}), "not an ontonet model"),
+    ]:
+        (tmp_path / "bad").write_bytes(data)
+        with pytest.raises(on.InputError, match=f"bad: .*{message}"):
+            on.OntologyClassifier.load("bad")
+
+
+def test_learn_extend_predict_and_evaluate(tmp_path):
+    TABLE[TABLE.group != "plant"].to_csv("first.csv", index=False)
+    TABLE[TABLE.group == "plant"].iloc[:, ::-1].to_parquet("second.parquet")
+    TABLE.to_csv("all.csv")
+    learn("first.csv", *LABELS)
+    before = (tmp_path / "model").read_bytes()
+    TABLE.drop(columns="f3").to_csv("bad.csv")
+    assert "unknown column 'f3'" in run("extend", "model", "bad.csv", status=2)
+    assert (tmp_path / "model").read_bytes() == before
+    run("extend", "model", "second.parquet")
+    rows = list(csv.DictReader(io.StringIO(run("predict", "model", "all.csv", "--probabilities"))))
+    assert [row["kind"] for row in rows[:5]] == ["NA", "007", "horse", "'=1+1", "fougère"]
+    assert rows[3]["id"] == "3" and float(rows[3]["plant"]) > 0.9
+    assert run("predict", "model", "first.csv", "--level", "0").split()[:2] == ["label", "mammal"]
+    report = json.loads(run("evaluate", "model", "all.csv", "--json"))
+    assert report["accuracy"] > 0.95 and len(report["stages"]) == len(report["levels"]) == 2
+
+
+def test_tables_as_people_save_them(tmp_path):
+    clean = TABLE.to_csv(index=False)
+    header, body = clean.split("\n", 1)
+    saved = {
+        "clean": clean,
+        "semicolons": "\ufeffMy export;;\r\n\r\n"
+        + TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
+        "typed": header.upper().replace(",", " , ") + "\n\n" + body.replace(",", ", ") + ",,\n",
+        "tabs": TABLE.to_csv(sep="\t"),
+    }
+    scores = []
+    for name, text in saved.items():
+        (tmp_path / name).write_bytes(text.encode())
+        model = learn(name, *LABELS, "--set", "steps=5")
+        assert set(NAMES.values()) <= set(model.classes_)
+        scores.append(model.network_.layers[-1])
+    assert (np.array(scores) == scores[0]).all()
+
+
+def test_numpy_files_and_tables_without_a_header():
+    np.savez("both.npz", X=WORLD.X, y=WORLD.kind)
+    np.save("x.npy", WORLD.X), np.save("y.npy", WORLD.kind)
+    pd.DataFrame(WORLD.X).assign(y=WORLD.kind).to_csv("bare.csv", header=False, index=False)
+    pd.DataFrame({"vector": list(WORLD.X), "label": WORLD.kind}).to_parquet("lists.parquet")
+    expected = on.OntologyClassifier(width=16).fit(WORLD.X, WORLD.kind).predict(WORLD.X).tolist()
+    for words in ["both.npz"], ["x.npy", "--labels", "y.npy"], ["bare.csv"], ["lists.parquet"]:
+        learn(*words)
+        for source in "x.npy", words[0]:
+            assert run("predict", "model", source).split()[1:] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,x\n", "--label"),
+        ("a,label\n1,x\n,y\n", "line 3: the column 'a' is ''"),
+        ("a,label\n1,x\n2,\n3,y", "line 3: the column 'label' is empty"),
+        ("a,label\n1,x\n2,y\n2,5,y\n", "line 4: 3 cells"),
+        ("a;label\n1,500;x\n2,250;y\n", "may mark thousands"),
+        ("a,label,LABEL \n1,x,y\n".replace("label", "Label"), "2 columns"),
+        ("a,label\n", "no rows"),
+    ],
+)
+def test_bad_tables(tmp_path, text, message):
+    (tmp_path / "bad.csv").write_text(text)
+    assert message in run("learn", "bad.csv", "-o", "model", status=2)
+    assert not (tmp_path / "model").exists()
+
+
+def test_text_is_embedded_as_the_public_vectors_were(data):
+    table = pd.read_csv(data / "clinc150" / "val.csv")[::5]
+    table[table.domain == "travel"].to_csv("travel.csv")
+    table[table.domain == "work"].to_csv("work.csv")
+    try:
+        on.OntologyClassifier(encoder=ENCODER, steps=1).fit(["a"], ["b"])
+    except on.InputError as error:
+        pytest.skip(str(error))
+    learn("travel.csv", "--text", "text", "--label", "intent", "--encoder", ENCODER)
+    run("extend", "model", "work.csv")
+    model, known = on.OntologyClassifier.load("model"), table[table.domain.isin(["travel", "work"])]
+    assert model.encoder == ENCODER and model.score(known.text, known.intent) > 0.95
+    scores = model.decision_function(known.text)
+    vectors = np.load(data / "clinc150" / "embeddings.npz")["X_val"][known.index]
+    np.testing.assert_allclose(
+        model.set_params(encoder=None).decision_function(vectors), scores, atol=0.1
+    )
