@@ -37,6 +37,16 @@ def numpy_1d(edges, weights):
     return 4 - root * (total[u] + total[v])
 
 
+def scipy_1d(edges, weights):
+    """With repeats of an edge merged, as ontonet merges them."""
+    low, high, count = np.minimum(*edges.T), np.maximum(*edges.T), edges.max() + 1
+    merged = scipy.sparse.csr_array((weights, (low, high)), (count, count))
+    roots = np.sqrt(merged[low, high])
+    merged.data **= -0.5
+    total = merged.sum(axis=0) + merged.sum(axis=1)
+    return 4 - roots * (total[low] + total[high])
+
+
 def scipy_augmented(edges, weights):
     """Triangles by sparse products along edges that point to the end of higher degree."""
     degree, (u, v) = np.bincount(edges.ravel()), edges.T
@@ -73,7 +83,8 @@ def ricci(edges, weights):
 def main():
     networkit.setNumberOfThreads(1)
     cases = {
-        "1d, weighted": ("1d", True, {"NumPy": numpy_1d}),
+        "1d, weighted": ("1d", True, {"SciPy": scipy_1d}),
+        "1d, if the peer may assume no repeats": ("1d", True, {"NumPy": numpy_1d}),
         "augmented": (
             "augmented",
             False,
@@ -97,11 +108,16 @@ def main():
                 best = min(times, key=times.get)
                 ratios.append(times[best] / seconds)
                 cells.append(f"{duration(seconds)}, {ratios[-1]:.1f}× {best}")
-                if slow and weighted:
+                if slow and weighted and "NumPy" not in peers:
                     error = np.abs(ours - slow[method]).max()
                     far.append(f"{slow[f'{method} seconds'] / seconds:,.0f}× (within {error:.0e})")
             name = f"{size:,}" + ", hubs" * hubs
-            row(name, *cells, verdict(min(ratios) >= 2), ", ".join(far) or "not run")
+            row(
+                name,
+                *cells,
+                ", ".join(verdict(ratio >= 2) for ratio in ratios),
+                ", ".join(far) or "not run",
+            )
 
 
 if __name__ == "__main__":

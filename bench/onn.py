@@ -1,12 +1,10 @@
 """The ONN paper's Tables I to IV and Figures 7 to 11, with its printed figures beside ours."""
 
-import dataclasses
-
 from common import OUTPUT, duration, heading, quick, table, timed
 
 import numpy as np
 from checker import worst
-from families import make, to_scene
+from families import make
 from matplotlib.figure import Figure
 
 import ontonet as on
@@ -244,37 +242,41 @@ def tuning_and_curvature():
         row(name, *(f"{run.energies.mean():.4g} ({run.steps:.0f})" for run in runs))
 
 
-def sweep_order():
-    """`repair` sweeps over the rules in the order given, so curvature can choose that order."""
-    heading("Curvature as the order of a sweep: time against the order given")
-    count, rng = 200 if quick() else 1000, np.random.default_rng(0)
+def sweeps_needed(x, edges, lengths, most=300):
+    """Project onto each distance in turn, until all hold to 1% of the mean."""
+    x = x.copy()
+    for sweep in range(most):
+        if (
+            np.abs(np.linalg.norm(np.diff(x[edges], axis=1)[:, 0], axis=1) - lengths).max()
+            < lengths.mean() / 100
+        ):
+            return max(sweep, 1)
+        for (a, b), length in zip(edges.tolist(), lengths.tolist(), strict=True):
+            apart = x[a] - x[b]
+            move = apart * (1 - length / np.sqrt(apart @ apart)) / 2
+            x[a] -= move
+            x[b] += move
+    return most
 
-    ratios = {"Rising curvature": [], "Falling curvature": [], "Random": []}
+
+def sweep_order():
+    heading(
+        "Curvature as the order of a sweep over 200 linked points: sweeps against a random order"
+    )
+    ratios = {"Rising curvature": [], "Falling curvature": [], "Another random order": []}
     for seed in SEEDS:
-        instance = make("flexible", count, seed)
+        instance = make("flexible", 20 if quick() else 200, seed)  # in random order
         edges, lengths = instance.dist_ij, instance.dist_len
         curvature = on.forman_curvature(edges)
-        orders = (
-            slice(None),
-            curvature.argsort(),
-            (-curvature).argsort(),
-            rng.permutation(len(edges)),
-        )
-        times = []
-        for order in orders:
-            scene = to_scene(
-                dataclasses.replace(instance, dist_ij=edges[order], dist_len=lengths[order])
-            )
-            times.append(timed(lambda scene=scene: on.repair(scene, threads=1), 0.05)[1])
-        for name, seconds in zip(ratios, times[1:], strict=True):
-            ratios[name].append(seconds / times[0])
+        shuffled = np.random.default_rng(seed).permutation(len(edges))
+        orders = slice(None), curvature.argsort(), (-curvature).argsort(), shuffled
+        first, *others = (sweeps_needed(instance.x0, edges[k], lengths[k]) for k in orders)
+        for name, sweeps in zip(ratios, others, strict=True):
+            ratios[name].append(sweeps / first)
     row = table("Order", "Median", "Quartiles")
     for name, values in ratios.items():
-        row(
-            name,
-            f"{np.median(values):.2f}×",
-            "{:.2f} to {:.2f}".format(*np.percentile(values, [25, 75])),
-        )
+        low, median, high = np.percentile(values, [25, 50, 75])
+        row(name, f"{median:.2f}×", f"{low:.2f} to {high:.2f}")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 
+torch.set_flush_denormal(True)
+
 
 def _skips(layers):
     return len(layers[-1]) > 1 + layers[0].shape[1]

@@ -31,7 +31,7 @@ class Ownership:
         network, outputs = self._known.network, self._outputs(name)
         weights = np.linalg.norm(network.from_neurons(network.depth)[:, outputs], axis=1)
         order = np.argsort(-weights, kind="stable")
-        return order[self._reaches[np.ix_(order, np.array(outputs, int))].any(axis=1)]
+        return np.compress(self._reaches[order][:, outputs].any(axis=1), order)
 
     def owned_by(self, name: Any) -> NDArray[np.intp]:
         """The neurons that serve this branch and nothing else."""

@@ -59,8 +59,8 @@ class Moments:
         shift, second, fourth = self.sums[1:] / self.sums[0]
         # √(E x⁴ / E x²) is the size of a feature when it is not 0: a rare one is not blown up.
         sizes = np.sqrt(fourth / np.maximum(second, 1e-300))
-        usual = np.median(sizes[sizes > 1e-20]) if sizes.max() > 1e-20 else 1.0
-        varies = sizes > max(1e-9 * usual, 1e-20)
+        varies = sizes > 1e-20
+        usual = np.median(sizes[varies]) if varies.any() else 1.0
         sizes[~varies] = usual
         unit = sizes / (sizes / usual).clip(1 / ALIKE, ALIKE)
         spread = np.sqrt(np.mean((second - shift**2).clip(0) / unit**2))

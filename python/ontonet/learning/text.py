@@ -54,18 +54,18 @@ class Encoder:
             self._first = bool(
                 pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
             )
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MOST_TOKENS)
+            self._tokenizer = tokenizer.compile()
             self._session = runtime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-        except Exception as error:  # both libraries raise bare exceptions
+        except Exception as error:  # onnxruntime raises bare exceptions
             raise InputError(f"the encoder {name!r} is damaged: {error}") from None
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MOST_TOKENS)
         with weights.open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest() + " first" * self._first
 
     def __call__(self, texts: Any, report: Reporter) -> Singles:
         """Vectors of length 1. A batch has texts of one length, so that nothing is padded."""
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(_texts(texts))]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(_texts(texts))]
         lengths, tell = np.array(list(map(len, tokens))), timed_reports(report, len(tokens))
         order, found = np.argsort(lengths, kind="stable"), list[Singles]()
         done = 0
@@ -86,7 +86,9 @@ class Encoder:
             )
             tell(done := done + len(ids))
         vectors = np.concatenate(found)[np.argsort(order)].astype(np.float32)
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors[np.abs(vectors) < 1e-6] = 0  # a dead dimension holds nothing but rounding
+        return vectors
 
 
 def _texts(given: Any) -> list[str]:
