@@ -41,7 +41,8 @@ def steps():
         arrays = {
             "rows": rows, "labels": labels, "draws": rng.integers(4096, size=count * batch),
             "cells": np.zeros((0, 384), "f4"), "starts": [0], "normals": [],
-            "offsets": np.zeros(150),            "label_starts": np.arange(151), "label_outputs": np.arange(150),
+            "offsets": np.zeros(150), "label_starts": np.arange(151),
+            "label_outputs": np.arange(150),
         }  # fmt: skip
         given = layers, 0.01, [np.ones(m.shape, bool) for m in layers], arrays, settings, 0
 

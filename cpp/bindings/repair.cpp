@@ -1,4 +1,5 @@
 #include "solver/repair.hpp"
+#include "solver/isotonic.hpp"
 
 #include "bindings/module.hpp"
 #include "constraints/evaluate.hpp"
@@ -73,6 +74,16 @@ void bind_repair(py::module_& module) {
     return results;
   });
 
+  module.def("order_rows", [](const Dense<int>& links, const Dense<double>& rows, int threads) {
+    Dense<double> ordered({rows.shape(0), rows.shape(1)}, rows.data());
+    const std::span values(ordered.mutable_data(), ordered.size());
+    Control control(python_poll(py::none()));
+    {
+      const py::gil_scoped_release released;
+      order_rows(flat(links), values, static_cast<int>(rows.shape(1)), {control, threads});
+    }
+    return ordered;
+  });
   module.def("check",
              [](const Problem& problem, const std::optional<Vector>& x, double tolerance,
                 int threads) -> py::object {

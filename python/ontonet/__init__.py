@@ -13,8 +13,10 @@ from ontonet.logos.tasks import Observed, paper_task
 from ontonet.logos.tuning import Tuned, tune
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
+from ontonet.scenes.coherence import coherent_scores
 from ontonet.scenes.documents import scene_from_dict, scene_to_dict
 from ontonet.scenes.files import read_scenes, write_scenes
+from ontonet.scenes.objects import Some
 from ontonet.scenes.result import Conflict, Result, Status, Violation
 from ontonet.scenes.rules.base import Rule
 from ontonet.scenes.rules.custom import Custom, check_gradient
@@ -93,12 +95,14 @@ __all__ = [
     "Scene",
     "SemanticGraph",
     "SideOf",
+    "Some",
     "Status",
     "Tuned",
     "Violation",
     "Within",
     "check",
     "check_gradient",
+    "coherent_scores",
     "deep_delta",
     "forgetting_scores",
     "forman_curvature",

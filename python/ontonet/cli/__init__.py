@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ontonet import __version__
-from ontonet.cli import graphs, learning, ontologies, scenes
+from ontonet.cli import explore, graphs, learning, ontologies, scenes
 from ontonet.errors import InputError, MissingExtraError
 
 
@@ -41,5 +41,6 @@ for command in (
     learning.extend,
     learning.predict,
     learning.evaluate,
+    explore.explore,
 ):
     main.add_command(command)

@@ -101,6 +101,13 @@ def _settings(pairs: Sequence[str], known: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def encoder_for(name: str | None, columns: dict[str, Any]) -> str | None:
+    return name or (DEFAULT_ENCODER if columns["text"] else None)
+
+
+encoder_option = click.option(
+    "--encoder", metavar="NAME", help=f"For --text.  [default: {DEFAULT_ENCODER}]"
+)
 _ontology = click.option("--ontology", metavar="FILE", help="A taxonomy, or its new version.")
 _set = click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
 
@@ -110,7 +117,7 @@ _set = click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="
 @click.option("-o", "--output", required=True, metavar="MODEL")
 @column_options
 @_ontology
-@click.option("--encoder", metavar="NAME", help=f"For --text.  [default: {DEFAULT_ENCODER}]")
+@encoder_option
 @click.option("--freeze", is_flag=True, help="Later stages leave old scores as they are.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @_set
@@ -122,7 +129,7 @@ def learn(
     require_folder(output)
     model = on.OntologyClassifier(
         on.Ontology.read(ontology) if ontology else None,
-        encoder=encoder or (DEFAULT_ENCODER if columns["text"] else None),
+        encoder=encoder_for(encoder, columns),
         freeze=freeze,
         random_state=seed,
         progress=True,

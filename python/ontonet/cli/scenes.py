@@ -10,12 +10,16 @@ from ontonet.cli.shell import read_input, require_folder, say, write_output
 from ontonet.errors import import_extra
 from ontonet.figures import picture_format
 from ontonet.progress import reporter
-from ontonet.scenes.files import encode, parse_scenes
+from ontonet.scenes.files import encode, parse_scenes, read_book
 from ontonet.scenes.result import listing
 
 MOST_PLOTTED = 12
 
 source_argument = click.argument("source", metavar="[IN]", default="-")
+rules_option = click.option("--rules", metavar="FILE", help="Rules for every scene, after its own.")
+ontology_option = click.option(
+    "--ontology", metavar="FILE", help="A class in a rule then covers its descendants."
+)
 tolerance_option = click.option(
     "--tolerance", type=float, help="Largest violation allowed. [default: 1e-6 of the smaller body]"
 )
@@ -56,6 +60,8 @@ def _plot(results: list[on.Result], path: str, quiet: bool) -> None:
 @source_argument
 @click.option("-o", "--output", default="-", metavar="OUT", help="[default: standard output]")
 @click.option("--plot", metavar="FILE", help="Draw before and after, as .png, .svg or .pdf.")
+@rules_option
+@ontology_option
 @tolerance_option
 @click.option("--time-limit", type=float, help="Seconds for each scene.")
 @click.option("--threads", type=int, help="[default: every core]")
@@ -64,6 +70,8 @@ def repair(
     source: str,
     output: str,
     plot: str | None,
+    rules: str | None,
+    ontology: str | None,
     tolerance: float | None,
     time_limit: float | None,
     threads: int | None,
@@ -79,7 +87,7 @@ def repair(
         require_folder(plot)
         picture_format(plot)
         import_extra("matplotlib", "plot")
-    scenes = parse_scenes(*read_input(source))
+    scenes = parse_scenes(*read_input(source), read_book(rules, ontology))
     with reporter(not quiet, "scene") as report:
         results = on.repair_many(
             scenes,
@@ -99,14 +107,18 @@ def repair(
 
 @click.command()
 @source_argument
+@rules_option
+@ontology_option
 @tolerance_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each scene.")
-def check(source: str, tolerance: float | None, as_json: bool) -> None:
+def check(
+    source: str, rules: str | None, ontology: str | None, tolerance: float | None, as_json: bool
+) -> None:
     """List the rules that each scene breaks, and move nothing.
 
     The exit status is 0 if every hard rule holds, 1 if one does not, and 2 for bad input.
     """
-    scenes = parse_scenes(*read_input(source))
+    scenes = parse_scenes(*read_input(source), read_book(rules, ontology))
     reports = [on.check(scene, tolerance=tolerance) for scene in scenes]
     illegal = sum(any(not violation.soft for violation in report) for report in reports)
     if as_json:

@@ -30,7 +30,9 @@ def level_accuracy(model: "OntologyClassifier", X: Any, y: Any) -> float | None:
         return None
     scores = model.decision_function(X)
     scores = np.stack([0 * scores, scores], axis=1) if scores.ndim == 1 else scores
-    return float(np.mean(names[columns[scores[:, columns].argmax(axis=1)]] == truths))
+    return float(
+        np.mean((names[columns[scores[:, columns].argmax(axis=1)]] == truths)[truths != ""])
+    )
 
 
 class History(list[Moment]):

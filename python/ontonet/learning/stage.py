@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from ontonet.checks import Bools, Ints
 from ontonet.errors import InputError
 from ontonet.learning.knowledge import Knowledge, check_size
-from ontonet.learning.lesson import own_cells, plan_lesson
+from ontonet.learning.lesson import Lesson, own_cells, plan_lesson
 from ontonet.learning.memory import remember
 from ontonet.learning.network import Network
 from ontonet.learning.recipe import Recipe
-from ontonet.learning.scaling import Singles
 from ontonet.learning.training import Trainer
-from ontonet.learning.zipping import zip_top
+from ontonet.learning.zipping import refit_rows, zip_top
 from ontonet.progress import Reporter
 
 Watcher = Callable[[str, int, int, float, Knowledge], object]
@@ -41,31 +40,12 @@ class Stage:
         watch: Watcher | None,
     ) -> None:
         self.before, self.recipe, self.rng = before, recipe, rng
+        self.report, self.watch = report, watch
         moments = before.moments.with_rows(x)
         self.frame = moments.frame()
-        rows = self.frame.rows(x)
-        self.known, self.outputs = self._remembered(replace(before, moments=moments), rows, classes)
-
-        cells = [[cell.seen(self.frame) for cell in group] for group in self.known.memory]
-        own = own_cells(self.known, cells)
-        self.known = replace(
-            self.known, outcomes=tuple(k for k, flags in enumerate(own) if any(flags))
-        )
-        self.known = replace(self.known, scoring=self._scoring())
+        self.rows = self.frame.rows(x)
+        self.known, self.outputs = self._remembered(replace(before, moments=moments), classes)
         self.replays = recipe.replay or not len(x)
-        lesson = plan_lesson(self.known, rows, self.outputs, cells, own if self.replays else None)
-        self.trainer = Trainer(
-            recipe,
-            lesson,
-            rng,
-            report,
-            watch
-            and (
-                lambda phase, step, steps, pressure, now: watch(
-                    phase, step, steps, pressure, self._with(now)
-                )
-            ),
-        )
         self.network = before.network
         if before.arrivals and not recipe.freeze:
             # A feature that has grown far past its old range would swamp every score.
@@ -75,30 +55,54 @@ class Stage:
 
     def learn(self) -> Knowledge:
         recipe, fresh = self.recipe, len(self.known.classes) - len(self.before.classes)
+        trainer = self._trainer(self._lesson())
         arrivals = (*self.before.arrivals, len(self.known.catalogue.ids))
-        self.known = replace(self.known, arrivals=arrivals)
-        if (
-            recipe.freeze and not fresh
-        ):  # all is locked; the memory keeps the rows for a later sleep
+        self.known = replace(self.known, arrivals=arrivals, scoring=self._scoring())
+        if recipe.freeze and not fresh:  # all is locked; the memory keeps the rows for a sleep
             return self.known
         self.known = replace(self.known, sharpness=1 + SHARPENING * recipe.label_smoothing)
         self._reserve(fresh)
-        rarest = self.trainer.lesson.rarest_share(self.outputs)
+        rarest = trainer.lesson.rarest_share(self.outputs)
         steps = recipe.steps_for(len(self.outputs), len(self.known.outcomes), rarest)
         if recipe.lasso:
-            self._thin_out(steps)
-        self.network = self.trainer.run("learn", self.network, self._masks(not self.replays), steps)
-        return self.zip(recipe.zip) if recipe.zip else self._with(self.network)
+            self._thin_out(trainer, steps)
+        network = trainer.run("learn", self.network, self._masks(not self.replays), steps)
+        if recipe.zip:
+            network = zip_top(recipe.zip, trainer, network, self._masks(False))
+        return self._with(network)
 
-    def zip(self, method: str, x: NDArray[Any] | None = None) -> Knowledge:
-        """On the lesson, or on other rows, which need no labels."""
-        if x is not None:
+    def zip(self, method: str, x: NDArray[Any] | None) -> Knowledge:
+        """Nothing but the zip: on samples from the memory, or on rows, which need no labels."""
+        if x is None:
+            lesson = self._lesson()
+        else:
+            if method == "one_shot" and len(x) > refit_rows(self.network):
+                x = x[self.rng.choice(len(x), refit_rows(self.network), replace=False)]
             check_size(x)
-            unlabelled = np.zeros(len(x), np.int32)
-            self.trainer.lesson = plan_lesson(self.known, self.frame.rows(x), unlabelled, (), None)
-        return self._with(zip_top(method, self.trainer, self.network, self._masks(False)))
+            lesson = plan_lesson(
+                self.known, self.frame.rows(x), np.zeros(len(x), np.int32), (), None
+            )
+        return self._with(zip_top(method, self._trainer(lesson), self.network, self._masks(False)))
 
-    def _remembered(self, known: Knowledge, rows: Singles, classes: Ints) -> tuple[Knowledge, Ints]:
+    def _lesson(self) -> Lesson:
+        """It also settles which outputs are outcomes."""
+        cells = [[cell.seen(self.frame) for cell in group] for group in self.known.memory]
+        own = own_cells(self.known, cells)
+        self.known = replace(
+            self.known, outcomes=tuple(k for k, flags in enumerate(own) if any(flags))
+        )
+        return plan_lesson(
+            self.known, self.rows, self.outputs, cells, own if self.replays else None
+        )
+
+    def _trainer(self, lesson: Lesson) -> Trainer:
+        def watch(phase: str, step: int, steps: int, pressure: float, now: Network) -> None:
+            assert self.watch is not None
+            self.watch(phase, step, steps, pressure, self._with(now))
+
+        return Trainer(self.recipe, lesson, self.rng, self.report, self.watch and watch)
+
+    def _remembered(self, known: Knowledge, classes: Ints) -> tuple[Knowledge, Ints]:
         """With the rows in memory; and the output of each."""
         places = {number: output for output, number in enumerate(known.classes)}
         present, which, counts = np.unique(classes, return_inverse=True, return_counts=True)
@@ -109,7 +113,7 @@ class Stage:
         memory = [*known.memory, *[[]] * (len(places) - len(known.memory))]
         groups = np.split(np.argsort(which, kind="stable"), np.cumsum(counts))
         for output, group in zip(outputs, groups, strict=False):
-            memory[output] = remember(memory[output], rows[group], self.frame, self.rng)
+            memory[output] = remember(memory[output], self.rows[group], self.frame, self.rng)
         return replace(known, classes=tuple(places), memory=tuple(memory)), outputs[which]
 
     def _scoring(self) -> tuple[tuple[int, ...], ...]:
@@ -152,14 +156,12 @@ class Stage:
             [np.where(mask | ~mask[0], layer, 0) for layer, mask in layers]
         )
 
-    def _thin_out(self, steps: int) -> None:
+    def _thin_out(self, trainer: Trainer, steps: int) -> None:
         """Group lasso on the open neurons. The dead ones return to the pool."""
         locked = self.before.network.width * self.recipe.freeze
         spared = math.ceil(self.recipe.keep * (self.network.width - locked))
         masks, lasso = self._masks(not self.replays), self.recipe.lasso
-        network = self.trainer.run(
-            "reserve", self.network, masks, steps, lasso=lasso, spared=spared
-        )
+        network = trainer.run("reserve", self.network, masks, steps, lasso=lasso, spared=spared)
         alive = network.alive()
         alive[: max(locked, not alive.any())] = True
         self.network = network.only(alive)

@@ -20,6 +20,10 @@ FUNCTIONAL = 0.005  # ‖W − I‖ / √n at which the block counts as the iden
 ROWS_PER_INPUT, RIDGE = 32, 1e-6  # of the one-shot refit
 
 
+def refit_rows(network: Network) -> int:
+    return ROWS_PER_INPUT * max(len(network.layers[-1]), 64)
+
+
 def zip_top(method: str, trainer: Trainer, network: Network, masks: list[Bools]) -> Network:
     """Only what the masks leave open changes."""
     if method in ("ramp", "hard"):
@@ -35,8 +39,7 @@ def zip_top(method: str, trainer: Trainer, network: Network, masks: list[Bools])
     identity = np.eye(1 + network.width, network.width, -1)
     zipped = _with(network, -2, np.where(masks[-2], identity, network.layers[-2]))
     if method == "one_shot":
-        rows = trainer.sample(ROWS_PER_INPUT * max(len(network.layers[-1]), 64))
-        zipped = _refitted(network, zipped, masks, rows)
+        zipped = _refitted(network, zipped, masks, trainer.sample(refit_rows(network)))
     if trainer.watch:
         trainer.watch("zip", 1, 1, 0.0, zipped)
     return zipped

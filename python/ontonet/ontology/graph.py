@@ -137,6 +137,19 @@ class Ontology:
         ]
         return {"classes": classes, "disjoint": list(map(list, self.disjoint))}
 
+    def above(self, words: Iterable[Any]) -> "Ontology":
+        """The part that holds these classes and their ancestors."""
+        keys = {
+            one: None
+            for key in map(self.resolve, words)
+            for one in [*self.ancestors(key)[::-1], key]
+        }
+        groups = ([key for key in group if key in keys] for group in self.disjoint)
+        names = {key: self._names[key] for key in keys if key in self._names}
+        return Ontology(
+            {key: self._parents[key] for key in keys}, names, (g for g in groups if g[1:])
+        )
+
     def __len__(self) -> int:
         return len(self._parents)
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from ontonet.checks import brief
 from ontonet.errors import InputError, located, one_of, unknown
-from ontonet.scenes.objects import AXES, TURNS
+from ontonet.scenes.books import RuleBook
+from ontonet.scenes.objects import AXES, TURNS, Some
 from ontonet.scenes.result import Result
 from ontonet.scenes.rules.base import RULES, Rule
 from ontonet.scenes.rules.logic import DEEPEST
@@ -49,6 +50,7 @@ class SceneEntry(msgspec.Struct):
     turn: str | None = None
     dim: int | None = None
     edges: list[list[str | int]] | None = None
+    ontology: Any = None
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -141,7 +143,7 @@ def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
     return kind(**arguments)
 
 
-def scene_from_dict(document: Any) -> Scene:
+def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
     """The scene that a dictionary in the file format describes."""
     document = _tidy(document, SceneEntry.__struct_encode_fields__)
     top = _convert(document, SceneEntry)
@@ -153,6 +155,14 @@ def scene_from_dict(document: Any) -> Scene:
             return default
         return found if default is None else [default if one is None else one for one in found]
 
+    book, rules = book or RuleBook(), read_rules(top.rules or [])
+    with located("ontology"):
+        ontology = book.ontology_for(top.ontology)
+    if book.rules:  # but not those that an earlier run has added already
+        own = list(map(rule_to_dict, rules))
+        added = [rule for rule in book.rules if not own or rule_to_dict(rule) not in own]
+        document["rules"] = [*(top.rules or []), *map(rule_to_dict, added)]
+        rules += added
     locks = column("locked", top.locked)
     scene = Scene(
         [entry.position for entry in objects],
@@ -167,16 +177,28 @@ def scene_from_dict(document: Any) -> Scene:
         if locks is top.locked
         else [list(e) if isinstance(e, str) else e for e in locks],
         turn=column("turn", top.turn),
-        rules=read_rules(top.rules or []),
+        rules=rules,
+        ontology=ontology,
         edges=top.edges,
         dim=top.dim if objects else None,
         id=top.id,
     )
+    if book.ontology is not None or not isinstance(top.ontology, dict | list):
+        document = document | _ontology_entry(scene)
     scene._document = document
     return scene
 
 
+def _ontology_entry(scene: Scene) -> Document:
+    """The part that the scene uses, so that a file stands on its own wherever it is written."""
+    if scene.ontology is None:
+        return {}
+    return {"ontology": scene.ontology.above(scene._covered).to_dict()}
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, Some):
+        return {"some": _plain(value.some)}
     if isinstance(value, Rule):
         return rule_to_dict(value)
     if isinstance(value, np.ndarray | np.generic):
@@ -228,7 +250,12 @@ def _describe(scene: Scene) -> Document:
         top["dim"] = scene.dim
     if scene.edges is not None:
         top["edges"] = scene.edges.tolist()
-    return {**top, "objects": objects, "rules": [rule_to_dict(rule) for rule in scene.rules]}
+    return {
+        **top,
+        **_ontology_entry(scene),
+        "objects": objects,
+        "rules": [rule_to_dict(rule) for rule in scene.rules],
+    }
 
 
 def scene_to_dict(item: Scene | Result) -> Document:

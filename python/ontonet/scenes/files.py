@@ -1,18 +1,24 @@
 """Scene files: JSON and JSON Lines."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ontonet.checks import brief
-from ontonet.errors import InputError, located
-from ontonet.scenes.documents import Document, scene_from_dict, scene_to_dict
+from ontonet.errors import InputError, located, unknown
+from ontonet.ontology.graph import Ontology
+from ontonet.scenes.books import RuleBook, vocabulary
+from ontonet.scenes.documents import Document, read_rules, scene_from_dict, scene_to_dict
 from ontonet.scenes.result import Result
+from ontonet.scenes.rules.base import Rule
+from ontonet.scenes.rules.logic import as_rules
 from ontonet.scenes.scene import Scene
 from ontonet.storage import PathLike, decode, read_bytes, write_bytes
 
@@ -48,21 +54,55 @@ def json_values(text: str, source: PathLike) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def parse_scenes(data: bytes, source: PathLike) -> list[Scene]:
+def read_book(
+    rules: PathLike | Iterable[Rule] | None, ontology: PathLike | Ontology | None
+) -> RuleBook:
+    """A file of rules is a list of them, one on each line, or {"rules": ..., "ontology": ...}."""
+    chosen = ontology if isinstance(ontology, Ontology | None) else Ontology.read(ontology)
+    if not isinstance(rules, str | os.PathLike):
+        return RuleBook(as_rules(() if rules is None else rules), chosen)
+    values = [value for _, value in json_values(decode(read_bytes(rules), rules), rules)]
+    with located(str(rules)):
+        top = {"rules": values[0] if len(values) == 1 and isinstance(values[0], list) else values}
+        if len(values) == 1 and isinstance(values[0], dict):
+            folded = {key.strip().lower(): value for key, value in values[0].items()}
+            top = top if "rule" in folded else folded
+        for key in top.keys() - {"rules", "ontology"}:
+            raise InputError(unknown("key", key, ["rules", "ontology"]))
+        with located("ontology"):
+            chosen = RuleBook((), chosen, Path(rules).parent).ontology_for(top.get("ontology"))
+        return RuleBook(read_rules(top.get("rules", [])), chosen)
+
+
+def parse_scenes(data: bytes, source: PathLike, book: RuleBook | None = None) -> list[Scene]:
+    documents = [
+        (f"scene {index}" if isinstance(value, list) else f"line {line}", document)
+        for line, value in json_values(decode(data, source), source)
+        for index, document in enumerate(value if isinstance(value, list) else [value])
+    ]
+    book = replace(book or RuleBook(), folder=Path(source).parent)
+    if book.rules and book.ontology is None and len(documents) > 1:
+        book.vocabulary = vocabulary(document for _, document in documents)
     scenes = []
-    for line, value in json_values(decode(data, source), source):
-        for index, document in enumerate(value if isinstance(value, list) else [value]):
-            place = f"scene {index}" if isinstance(value, list) else f"line {line}"
-            with located(f"{source}, {place}"):
-                scenes.append(scene_from_dict(document))
+    for place, document in documents:
+        with located(f"{source}, {place}"):
+            scenes.append(scene_from_dict(document, book))
     if not scenes and Path(source).suffix.lower() == ".json" and b"[" not in data:
         raise InputError(f"{source}: the file is empty")
     return scenes
 
 
-def read_scenes(path: PathLike) -> list[Scene]:
-    """Read one scene, a JSON list of them, or one on each line."""
-    return parse_scenes(read_bytes(path), path)
+def read_scenes(
+    path: PathLike,
+    *,
+    rules: PathLike | Iterable[Rule] | None = None,
+    ontology: PathLike | Ontology | None = None,
+) -> list[Scene]:
+    """Read one scene, a JSON list of them, or one on each line.
+
+    `rules` follow each scene's own, and `ontology` takes the place of its own. Each may be a file.
+    """
+    return parse_scenes(read_bytes(path), path, read_book(rules, ontology))
 
 
 def encode(documents: list[Document], path: PathLike | None = None) -> bytes:

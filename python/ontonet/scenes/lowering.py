@@ -9,7 +9,7 @@ import numpy as np
 from ontonet import _core
 from ontonet.checks import Bools, Floats, Ints
 from ontonet.errors import InputError, located
-from ontonet.scenes.objects import TURNS, Objects
+from ontonet.scenes.objects import TURNS, Objects, Some, without_some
 
 if TYPE_CHECKING:
     from ontonet.scenes.rules.base import Rule
@@ -51,6 +51,7 @@ class Lowering:
     ) -> None:
         self.objects = objects
         self.rules = rules
+        self.scale = scale
         self.index = NONE  # of the rule being added
         self.depth = 0  # of open choices
         asked = np.zeros(len(objects), bool)
@@ -92,6 +93,14 @@ class Lowering:
         self.build.end_choices()
         self.depth -= 1
 
+    def forbid(self, members: Ints) -> None:
+        """Add, for each of these objects, two rows that contradict each other and cancel out."""
+        objects = self.objects
+        sizes = np.maximum(objects.sizes[members].max(axis=1, initial=0), objects.radii[members])
+        x, step = objects.positions[members, 0], np.where(sizes > 0, sizes, self.scale[0])
+        self.build.difference(members, 0, NONE, 0, x + step, INF)
+        self.build.difference(members, 0, NONE, 0, -INF, x - step)
+
     def require_plane(self) -> None:
         if self.objects.dim not in (2, 3):
             raise InputError(f"needs a scene of 2 or 3 dimensions, not {self.objects.dim}")
@@ -111,8 +120,8 @@ def pairs(objects: Objects, a: Any, b: Any) -> tuple[Ints, Ints]:
     """Two lists pair up in order. Otherwise each of `a` goes with each other object of `b`."""
     if a is None or b is None:
         raise InputError("a and b must be names, classes or indices; got None")
-    first, second = objects.select(a), objects.select(b)
-    if all(not isinstance(side, str) and np.ndim(side) > 0 for side in (a, b)):
+    first, second = objects.select(without_some(a)), objects.select(without_some(b))
+    if all(not isinstance(side, str | Some) and np.ndim(side) > 0 for side in (a, b)):
         if len(first) != len(second) and 1 not in (len(first), len(second)):
             raise InputError(f"a has {len(first)} objects and b has {len(second)}; lists pair up")
         first, second = np.broadcast_arrays(first, second)
@@ -121,7 +130,10 @@ def pairs(objects: Objects, a: Any, b: Any) -> tuple[Ints, Ints]:
     elif len(first) != 1 or len(second) != 1:
         first, second = np.repeat(first, len(second)), np.tile(second, len(first))
         return first[first != second], second[first != second]
-    elif any(isinstance(side, str) and side not in objects.index_of for side in (a, b)):
+    elif any(
+        isinstance(side, Some) or (isinstance(side, str) and side not in objects.index_of)
+        for side in (a, b)
+    ):
         return first[first != second], second[first != second]
     if (same := first[first == second]).size:
         raise InputError(f"relates {objects.name(same[0])!r} to itself")

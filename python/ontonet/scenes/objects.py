@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Bools, Floats, Ints, brief, floats, require, whole
 from ontonet.errors import InputError, located, one_of, unknown
+from ontonet.ontology.graph import Id, Ontology
 
 AXES = ("x", "y", "z")
 TURNS = ("auto", "fixed", "quarter", "free")
@@ -18,6 +20,17 @@ MOST_NUMBERS = 500_000_000
 
 def is_list(value: object) -> bool:
     return isinstance(value, list | tuple)
+
+
+@dataclass(frozen=True)
+class Some:
+    """As a or b of a rule: at least one of these objects, which the solver chooses."""
+
+    some: str | int | list[str | int]
+
+
+def without_some(selector: Any) -> Any:
+    return selector.some if isinstance(selector, Some) else selector
 
 
 class Objects:
@@ -36,12 +49,17 @@ class Objects:
         locked: Any,
         turn: Any,
         dim: int | None,
+        ontology: Ontology | None,
     ) -> None:
         if not hasattr(positions, "__len__") or getattr(positions, "ndim", 1) == 0:
             raise InputError(f"positions must have one row per object; got {brief(positions)}")
         self._count = len(positions)
         self._names = None if names is None else self._read_names(names)
         self.classes = None if classes is None else self._read_words(classes, "classes")
+        if not isinstance(ontology, Ontology | None):
+            raise InputError(f"ontology must be an Ontology; got {brief(ontology)}")
+        self.ontology = ontology
+        self._covered = self._read_lineages()
         self.positions = self._read_positions(positions)
         self.dim = self.positions.shape[1] if dim is None else whole(dim, "dim")
         if self.dim > self.positions.shape[1]:
@@ -83,7 +101,10 @@ class Objects:
 
     @cached_property
     def _class_numbers(self) -> dict[str, int]:
-        return {name: k for k, name in enumerate(dict.fromkeys(self.classes or ())) if name}
+        """A class has the number of its first object."""
+        classes = self.classes or ()
+        firsts = dict(zip(reversed(classes), range(len(classes) - 1, -1, -1), strict=True))
+        return {name: first for name, first in firsts.items() if name}
 
     @cached_property
     def class_of(self) -> Ints:
@@ -95,14 +116,31 @@ class Objects:
 
     def classes_meant(self, word: str) -> list[int]:
         """The numbers of the classes that a word covers."""
-        if word not in self._class_numbers:
-            raise InputError(unknown("object or class", word, [*self.names, *self._class_numbers]))
-        return [self._class_numbers[word]]
+        if self.ontology is None and word in self._class_numbers:
+            return [self._class_numbers[word]]
+        if self.ontology is not None and word in self.ontology:
+            return self._covered.setdefault(self.ontology.resolve(word), [])
+        classes = (
+            self._class_numbers if self.ontology is None else map(self.ontology.name, self.ontology)
+        )
+        raise InputError(unknown("object or class", word, [*self.names, *classes]))
+
+    def _read_lineages(self) -> dict[Id, list[int]]:
+        """For each class of the ontology that matters here, the scene's classes at or below it."""
+        covered: dict[Id, list[int]] = {}
+        if self.ontology is not None:
+            for name, number in self._class_numbers.items():
+                with located(f"object {self.name(number)!r}"):
+                    for key in self.ontology.resolve(name), *self.ontology.ancestors(name):
+                        covered.setdefault(key, []).append(number)
+        return covered
 
     def select(self, selector: Any) -> Ints:
         """The indices meant by a name, a class, an index or a list of them; `None` means all."""
         if selector is None:
             return np.arange(len(self), dtype=np.int32)
+        if isinstance(selector, Some):
+            raise InputError("some can only be the a or b of a rule on pairs")
         if isinstance(selector, str):
             if selector in self.index_of:
                 return np.array([self.index_of[selector]], np.int32)

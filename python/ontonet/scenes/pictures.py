@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ontonet.checks import Bools, Floats
+from ontonet.checks import Floats
 from ontonet.figures import PLAIN, new_figure, save_figure
 from ontonet.scenes.result import Conflict, Result, find_violations
 from ontonet.scenes.rules.regions import KeepOut
@@ -50,10 +51,21 @@ def footprints(scene: Scene, positions: Floats, yaw: Floats, corners: int = 32) 
     return outlines
 
 
-def _involved(scene: Scene, items: Sequence[Conflict]) -> Bools:
-    marked = np.zeros(len(scene), bool)
-    marked[[scene.index_of[name] for item in items for name in item.objects]] = True
-    return marked
+def colours(scene: Scene, faults: Sequence[Conflict]) -> NDArray[np.str_]:
+    kinds = scene.locked[:, : scene.dim].all(axis=1).astype(int)
+    kinds[[scene.index_of[name] for fault in faults for name in fault.objects]] = 2
+    return np.array([CALM, LOCKED, FAULT]).take(kinds.tolist())
+
+
+def regions_and_window(
+    scene: Scene, outlines: list[Floats]
+) -> tuple[list[tuple[bool, Floats]], Floats]:
+    """The corners of each room and of each zone (`True`), and what to show to hold them all."""
+    found = [(isinstance(rule, KeepOut), rule.outline(scene)) for rule in scene.rules]
+    regions = [(zone, corners) for zone, corners in found if corners is not None]
+    window = _window(np.concatenate([np.zeros((0, 2)), *outlines, *(c for _, c in regions)]))
+    far = 2 * window - window[::-1]  # for open sides
+    return [(zone, corners.clip(far[0], far[1])) for zone, corners in regions], window
 
 
 def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
@@ -61,23 +73,17 @@ def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
     new = footprints(scene, result.positions, result.yaw)
-    regions = [
-        (rule, corners) for rule in scene.rules if (corners := rule.outline(scene)) is not None
-    ]
-    window = _window(np.concatenate([np.zeros((0, 2)), *old, *new, *(c for _, c in regions)]))
+    regions, window = regions_and_window(scene, old + new)
     for axes in before, after:
-        for rule, corners in regions:
-            x, y = np.clip(corners, 2 * window[0] - window[1], 2 * window[1] - window[0]).T
-            zone = isinstance(rule, KeepOut)
+        for zone, corners in regions:
+            x, y = corners.T
             axes.fill(x, y, fill=False, color=LOCKED if zone else INK, hatch="//" * zone, lw=1.5)
         axes.set(xlim=window[:, 0], ylim=window[:, 1], aspect="equal")
         axes.tick_params(labelsize=8, colors=LOCKED)
         axes.spines[:].set_visible(False)
 
-    _draw_objects(before, scene, scene.positions, scene.yaw, old, _involved(scene, broken))
-    _draw_objects(
-        after, scene, result.positions, result.yaw, new, _involved(scene, result.conflict)
-    )
+    _draw_objects(before, scene, scene.positions, scene.yaw, old, colours(scene, broken))
+    _draw_objects(after, scene, result.positions, result.yaw, new, colours(scene, result.conflict))
     _draw_moves(after, result, old)
     title = "Before" if scene.id is None else f"{scene.id}, before"
     before.set_title(f"{title}: {len(broken)} violation{'s' * (len(broken) != 1)}", **PLAIN)
@@ -100,27 +106,27 @@ def _draw_objects(
     positions: Floats,
     yaw: Floats,
     outlines: list[Floats],
-    faulty: Bools,
+    shades: NDArray[np.str_],
 ) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
     from matplotlib.patheffects import withStroke
 
-    kinds = np.where(faulty, 2, scene.locked[:, : scene.dim].all(axis=1))
-    colours = to_rgba_array([CALM, LOCKED, FAULT])[kinds]
+    palette, which = np.unique(shades, return_inverse=True)
+    tints = to_rgba_array(palette.tolist())[which]
     few = len(scene) <= MOST_LABELS
     axes.add_collection(
         PolyCollection(
             outlines,
-            facecolors=colours * [1, 1, 1, 0.3],
-            edgecolors=colours,
+            facecolors=tints * [1, 1, 1, 0.3],
+            edgecolors=tints,
             linewidths=1.2 if few else 0.3,
         ),
         autolim=False,
     )
     centres = _plan(positions[:, : scene.dim])
     points = ~scene.is_box & (scene.radii == 0)
-    axes.scatter(centres[points, 0], centres[points, 1], c=colours[points], s=16 if few else 2)
+    axes.scatter(centres[points, 0], centres[points, 1], c=tints[points], s=16 if few else 2)
     if not few:
         return
     halo = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
@@ -132,7 +138,7 @@ def _draw_objects(
             clip_on=True, path_effects=halo, **PLAIN,
         )  # fmt: skip
         if scene.is_box[index] and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
-            axes.plot(*outlines[index][:2].T, color=colours[index], lw=2.5, solid_capstyle="butt")
+            axes.plot(*outlines[index][:2].T, color=tints[index], lw=2.5, solid_capstyle="butt")
 
 
 def _draw_moves(axes: "Axes", result: Result, old: list[Floats]) -> None:

@@ -1,5 +1,6 @@
 """What `repair` and `check` return."""
 
+import html
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -152,6 +153,9 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result: {self.status}, cost {self.cost:.6g}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def __str__(self) -> str:
         scene = self.original

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ontonet.checks import Floats, Ints, brief
 from ontonet.errors import ArgumentError, InputError, located, unknown
+from ontonet.ontology.graph import Ontology
 from ontonet.scenes.lowering import Lowering, scales
 from ontonet.scenes.objects import TURNS, Objects
 from ontonet.scenes.rules.base import Rule
@@ -28,6 +29,7 @@ class Scene(Objects):
         locked: `True`, axis letters, one of those for each object, or an N × d mask.
         turn: "fixed", "quarter", "free", or "auto": free if a rule about direction asks for it.
         rules: The rules; a conflict names them by their index here.
+        ontology: With it, a class in a rule covers its descendants too.
         edges: Directed pairs of names or indices: the semantic graph. They constrain nothing.
         dim: How many coordinates of a state, from the first, are its position. Default: all.
         id: A name for the scene in reports and files.
@@ -46,6 +48,7 @@ class Scene(Objects):
         locked: Any = None,
         turn: str | Sequence[str | None] | None = None,
         rules: Iterable[Rule] = (),
+        ontology: Ontology | None = None,
         edges: Any = None,
         dim: int | None = None,
         id: str | int | None = None,
@@ -56,7 +59,7 @@ class Scene(Objects):
             raise ArgumentError(f"Scene: {unknown('argument', key, _ARGUMENTS)}")
         super().__init__(
             positions, sizes=sizes, radii=radii, yaw=yaw, names=names, classes=classes,
-            weights=weights, locked=locked, turn=turn, dim=dim,
+            weights=weights, locked=locked, turn=turn, dim=dim, ontology=ontology,
         )  # fmt: skip
         self.id = id
         self.rules = as_rules(rules)
@@ -126,5 +129,5 @@ class Scene(Objects):
 
 _ARGUMENTS = (
     "positions", "sizes", "radii", "yaw", "names", "classes", "weights", "locked", "turn", "rules",
-    "edges", "dim", "id",
+    "ontology", "edges", "dim", "id",
 )  # fmt: skip

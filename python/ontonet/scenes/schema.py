@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ontonet.scenes.documents import Document, ObjectEntry, SceneEntry
-from ontonet.scenes.objects import TURNS
+from ontonet.scenes.objects import TURNS, Some
 from ontonet.scenes.result import Status
 from ontonet.scenes.rules.base import RULES, Rule
 from ontonet.scenes.rules.states import Triplets
@@ -61,6 +61,9 @@ def scene_schema(*, strict: bool = False) -> Document:
             conflict={"type": "array", "items": culprit},
         )
     sparse = {key: _value(key, kind) for key, kind in Triplets.__annotations__.items()}
+    classes = record(None, id=_value("", str | int), parents=_value("", list[str | int]))
+    ontology = record(None, classes={"type": "array", "items": classes})
+    extra["ontology"] = ontology if strict else {"type": ["object", "array", "string"]}
     objects = {"type": "array", "items": entry(ObjectEntry)}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -68,6 +71,7 @@ def scene_schema(*, strict: bool = False) -> Document:
         **entry(SceneEntry, objects=objects, rules=_RULE_LIST, **extra),
         "$defs": {
             "rule": {"anyOf": [rule(kind) for kind in RULES.values()]},
+            "Some": record(Some, some=_value("", Some.__annotations__["some"])),
             "Triplets": record(Triplets, **sparse),
         },
     }

@@ -1,7 +1,9 @@
 """What all rules share. A rule's fields are its Python arguments and its JSON keys."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike
 from ontonet.checks import Floats, Ints, brief, positive
 from ontonet.errors import ArgumentError, InputError, unknown
 from ontonet.scenes.lowering import Lowering, pairs
-from ontonet.scenes.objects import Objects
+from ontonet.scenes.objects import Objects, Some
 
 # From Python any array will do. At run time these say what a file may hold.
 if TYPE_CHECKING:
@@ -96,11 +98,36 @@ class Rule(_Declared):
 class PairRule(Rule):
     """A rule on pairs of objects."""
 
-    a: Selector
-    b: Selector
+    a: Selector | Some
+    b: Selector | Some
 
     def constrain(self, to: Lowering) -> None:
-        self.relate(to, *pairs(to.objects, self.a, self.b))
+        a, b = pairs(to.objects, self.a, self.b)
+        if isinstance(self.a, Some) and isinstance(self.b, Some):
+            raise InputError("only one of a and b can be some")
+        if isinstance(self.b, Some):
+            self._choose(to, to.objects.select(self.a), a, b, partial(self.relate, to))
+        elif isinstance(self.a, Some):
+            self._choose(to, to.objects.select(self.b), b, a, lambda b, a: self.relate(to, a, b))
+        else:
+            self.relate(to, a, b)
+
+    @staticmethod
+    def _choose(
+        to: Lowering, every: Ints, own: Ints, other: Ints, relate: Callable[[Ints, Ints], None]
+    ) -> None:
+        """Each of `every` relates to one of those that it is paired with."""
+        to.forbid(np.setdiff1d(every, own))
+        order = np.argsort(own, kind="stable")
+        members, firsts, counts = np.unique(own[order], return_index=True, return_counts=True)
+        for count in np.unique(counts):  # an object is no option for itself, so it has one fewer
+            alike = counts == count
+            options = (other[order[firsts[alike] + k]] for k in range(count))
+            relations = [partial(relate, members[alike], option) for option in options]
+            if count == 1:
+                relations[0]()
+            else:
+                to.choose(int(alike.sum()), relations)
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         """Add the primitives for each a[k] and b[k]."""

@@ -3,7 +3,7 @@
 from ontonet.checks import Ints, values
 from ontonet.errors import InputError
 from ontonet.scenes.lowering import Lowering
-from ontonet.scenes.objects import Objects
+from ontonet.scenes.objects import Objects, without_some
 from ontonet.scenes.rules.base import NOBODY, Numbers, PairRule
 
 
@@ -13,7 +13,7 @@ class Facing(PairRule, word="facing"):
     max_angle: Numbers = 0.0
 
     def turned(self, objects: Objects) -> Ints:
-        return objects.select(self.a)
+        return objects.select(without_some(self.a))
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         to.require_plane()
@@ -28,7 +28,7 @@ class Aligned(PairRule, word="aligned"):
     angle: Numbers = 0.0
 
     def turned(self, objects: Objects) -> Ints:
-        return objects.select(self.a) if self.axis is None else NOBODY
+        return objects.select(without_some(self.a)) if self.axis is None else NOBODY
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         angle = values(self.angle, "angle", len(a))

@@ -1,0 +1,1 @@
+"""A local page that shows the engine at work, on Bokeh's server."""

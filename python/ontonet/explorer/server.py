@@ -1,0 +1,67 @@
+"""Serves the page on loopback, to its own origin only."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bokeh.document import Document
+from bokeh.models import TabPanel, Tabs
+from bokeh.server.server import BaseServer
+from bokeh.server.tornado import BokehTornado
+from bokeh.settings import settings
+from tornado.httpserver import HTTPServer
+from tornado.ioloop import IOLoop
+from tornado.netutil import bind_sockets
+from tornado.web import ErrorHandler
+
+import ontonet as on
+from ontonet.explorer.room import RoomView
+from ontonet.explorer.trainer import FRAME_MS, TrainerView
+from ontonet.explorer.workshop import Subject, Workshop
+
+
+class _OwnOrigin(BokehTornado):  # type: ignore[misc]
+    """Checking the host too stops a name that another site has pointed at this machine."""
+
+    hosts: Sequence[str]
+
+    def find_handler(self, request: Any, **options: Any) -> Any:
+        own = f"http://{request.host}"
+        foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        if request.host in self.hosts and request.headers.get("Origin", own) == own and not foreign:
+            return super().find_handler(request, **options)
+        return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
+
+
+def serve(
+    subject: Subject,
+    scenes: Sequence[on.Scene],
+    scene_first: bool,
+    port: int,
+    ready: Callable[[str], object],
+) -> None:
+    """Until Ctrl-C. Each visit to the page has a model and scenes of its own."""
+
+    def page(document: Document) -> None:
+        workshop = Workshop(subject)
+        trainer, room = TrainerView(workshop), RoomView(scenes, document)
+        trainer.refresh()
+        panels = [
+            TabPanel(child=trainer.layout, title="Trainer"),
+            TabPanel(child=room.layout, title="Scene"),
+        ]
+        document.title = "ontonet"
+        document.add_root(Tabs(tabs=panels, active=int(scene_first)))
+        document.add_periodic_callback(trainer.refresh, FRAME_MS)
+        document.on_session_destroyed(lambda context: workshop.stop())
+
+    sockets = bind_sockets(port, "127.0.0.1")
+    hosts = [f"{name}:{sockets[0].getsockname()[1]}" for name in ("127.0.0.1", "localhost")]
+    settings.resources.set_value("server")  # never a CDN, whatever the environment says
+    application = _OwnOrigin({"/": page}, extra_websocket_origins=hosts)
+    application.hosts = hosts
+    listener = HTTPServer(application)
+    listener.add_sockets(sockets)
+    server = BaseServer(IOLoop.current(), application, listener)
+    server.start()
+    ready(f"http://{hosts[0]}/")
+    server.io_loop.start()

@@ -1,0 +1,108 @@
+import http.client
+import json
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import CHROMIUM, MODEL, bodies, explorer, on_screen, page_at, wait_for_text
+
+import ontonet as on
+
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+
+
+@pytest.fixture(scope="module")
+def address():
+    with explorer() as found:
+        yield found
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def drag(page, name, to):
+    page.mouse.move(*on_screen(page, *bodies(page)[name]))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, *to), steps=40)
+    page.mouse.up()
+
+
+def screenshot(page, name):
+    if folder := os.environ.get("ONTONET_SCREENSHOTS"):
+        page.wait_for_timeout(300)
+        page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+@needs_chromium
+def test_experiment_a_and_a_drag(address):
+    with page_at(address) as page:
+        press(page, "Zip: ramp")
+        wait_for_text(page, "status", "failed, and nothing changed: train a level first")
+        press(page, "Experiment A")
+        wait_for_text(page, "status", r"Zipping.*√n 0\.00")
+        top = page.evaluate(f"Array.from({MODEL}('block 4').data.image[0])")
+        np.testing.assert_allclose(np.reshape(top, (16, 16))[::-1], np.eye(16), atol=0.03)
+        press(page, "Pause")
+        screenshot(page, "trainer")
+        press(page, "Pause")
+        wait_for_text(page, "status", r"Done.*kind (9|100)")
+
+        page.get_by_text("Scene", exact=True).click()
+        before = bodies(page)
+        drag(page, "piano", before["dining table"])
+        page.wait_for_timeout(500)
+        after = bodies(page)
+        np.testing.assert_allclose(after["piano"], before["dining table"], atol=0.15)
+        assert np.hypot(*np.subtract(after["dining table"], before["dining table"])) > 0.5
+        drag(page, "sofa", (0.3, 0.6))
+        wait_for_text(page, "report", r"infeasible[^]*rule 0 \(within\) on 'sofa'")
+        screenshot(page, "scene")
+
+
+@needs_chromium
+def test_users_files_and_names_that_look_like_markup(tmp_path):
+    world, name = on.toy_world(), "<b>$$x$$</b><img src=x>"
+    table = pd.DataFrame(world.X).add_prefix("f")
+    table[name], table["kind"] = (
+        np.where(world.category == "plant", name, world.category),
+        world.kind,
+    )
+    table.to_csv(tmp_path / "rows.csv")
+    scene = {"id": name, "objects": [{"name": name, "position": [3, 0], "size": [4, 1]}]}
+    scene["rules"] = [{"rule": "within", "lower": [0, 0], "upper": [2, 2]}]
+    (tmp_path / "scene.json").write_text(json.dumps(scene))
+    files = "--data", tmp_path / "rows.csv", "--scene", tmp_path / "scene.json"
+    with explorer(*files, "--label", name, "--label", "kind") as address, page_at(address) as page:
+        press(page, "Train")
+        wait_for_text(page, "status", "Done")
+        page.get_by_role("combobox").first.select_option("kind")
+        press(page, "Lock")
+        press(page, "Extend")
+        wait_for_text(page, "status", "Done.*kind (9|100)")
+        press(page, "Zip: one shot")
+        wait_for_text(page, "status", "failed.*freeze.*kind (9|100)")
+        screenshot(page, "names")
+        assert page.get_by_text(f"{name} ").count() and not page.locator("b, img").count()
+        page.get_by_text("Scene", exact=True).click()
+        page.get_by_text(f"on '{name}'").wait_for()
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status"),
+    [
+        ("/", {}, 200),
+        ("/", {"Host": "example.org"}, 403),
+        ("/", {"Sec-Fetch-Site": "cross-site"}, 403),
+        ("/ws", {"Origin": "http://example.org", "Upgrade": "websocket"}, 403),
+        ("/autoload.js", {"Origin": "http://localhost:1"}, 403),
+    ],
+)
+def test_other_origins_are_refused(address, path, headers, status):
+    connection = http.client.HTTPConnection(urlsplit(address).netloc)
+    connection.request("GET", path, headers=headers)
+    assert connection.getresponse().status == status
+    connection.close()
