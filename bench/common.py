@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -41,6 +42,11 @@ def duration(seconds):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e6:.3g} µs"
+
+
+def memory_of(field, status="/proc/self/status"):
+    """In MB, on Linux: "VmRSS" is what the process holds, and "VmHWM" its peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path(status).read_text())[1]) / 1000
 
 
 def one_core():

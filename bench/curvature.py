@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from common import ROOT, duration, quick, table, timed, verdict
+from common import ROOT, duration, heading, quick, table, timed, verdict
 
 import networkit
 import numpy as np
@@ -81,6 +81,7 @@ def ricci(edges, weights):
 
 
 def main():
+    heading("Curvature from arrays, against the fastest vectorised peer")
     networkit.setNumberOfThreads(1)
     cases = {
         "1d, weighted": ("1d", True, {"SciPy": scipy_1d}),

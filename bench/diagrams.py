@@ -2,7 +2,7 @@
 
 import subprocess
 
-from common import DATA, duration, quick, table, timed, verdict
+from common import DATA, duration, heading, quick, table, timed, verdict
 
 import numpy as np
 
@@ -37,6 +37,7 @@ def graphviz(scene, method):
 
 
 def main():
+    heading("Diagrams against Graphviz")
     scenes = sorted(
         (on.read_scenes(path)[0] for path in (DATA / "diagrams").glob("*.json")), key=len
     )
@@ -66,10 +67,10 @@ def main():
     mean = np.exp(
         np.mean([np.log(r) for r, scene in zip(ratios, scenes, strict=True) if len(scene) > 200])
     )
-    print(f"\nNever further than the better peer: {verdict(max(ratios) <= 1.005)}")
-    print(f"Geometric mean above 200 boxes: {mean:.2f} (0.65: {verdict(mean <= 0.65)})")
+    print(f"\n- Never further than the better peer: {verdict(max(ratios) <= 1.005)}")
+    print(f"- Geometric mean above 200 boxes: {mean:.2f} (0.65: {verdict(mean <= 0.65)})")
     share = seconds / prism_time
-    print(f"The largest takes {share:.2f} of PRISM's time (0.5: {verdict(share <= 0.5)})")
+    print(f"- The largest takes {share:.2f} of PRISM's time (0.5: {verdict(share <= 0.5)})")
 
 
 if __name__ == "__main__":

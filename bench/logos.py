@@ -1,6 +1,6 @@
 """The LOGOS loop against the same algorithm in PyTorch and JAX, in double precision."""
 
-from common import duration, one_core, quick, table, timed, verdict
+from common import duration, heading, one_core, quick, table, timed, verdict
 
 import jax
 import numpy as np
@@ -47,6 +47,7 @@ def in_jax(start, task):
 
 def main():
     one_core()
+    heading("The LOGOS loop")
     row = table("N", "200 steps", "Peer", "Its time", "Largest difference", "Ratio", "Target")
     for count, targets in {20: (100, 2), 200 if quick() else 2000: (2, 2)}.items():
         task = on.paper_task(count, 7)

@@ -6,7 +6,7 @@ import math
 import subprocess
 import sys
 
-from common import DATA, OUTPUT, duration, quick, table, timed, verdict
+from common import DATA, OUTPUT, duration, heading, quick, table, timed, verdict
 
 import numpy as np
 from checker import worst
@@ -17,6 +17,8 @@ import ontonet as on
 
 
 def real_rooms():
+    heading("Rooms")
+    print()
     scenes = on.read_scenes(DATA / "rooms.jsonl")
     with (DATA / "rooms-optimum.csv").open() as file:
         known = {row["id"]: row for row in csv.DictReader(file)}
@@ -28,17 +30,19 @@ def real_rooms():
         answer = known[result.original.id]
         assert not result.feasible or worst(result) <= 1e-5
         if answer["status"] == "open":
-            print(f"{result.original.id} (open): {result.status} in {duration(took)}")
+            print(
+                f"- {result.original.id}, whose answer is open: {result.status} in {duration(took)}"
+            )
         elif answer["status"] == result.status:
             right[result.status] += math.isclose(
                 result.cost, float(answer["cost"] or result.cost), rel_tol=1e-6, abs_tol=1e-5
             )
-    print(f"Known answers matched: {right}")
+    print("- Known answers matched: {optimal} optimal and {infeasible} infeasible".format(**right))
     failures = [result for result in results if result.status == "infeasible"][
         : 3 if quick() else None
     ]
     confirmed = sum(scip(conflict_alone(result))[0] == np.inf for result in failures)
-    print(f"Conflicts that SCIP confirms are impossible alone: {confirmed} of {len(failures)}")
+    print(f"- Conflicts that SCIP confirms are impossible alone: {confirmed} of {len(failures)}")
 
     moved = [
         k for k, result in enumerate(results) if result.status == "optimal" and result.cost > 0
@@ -82,7 +86,7 @@ def real_rooms():
             for line in settled
         ]
     )
-    print(f"\nFrom a line of JSON to a Scene: {duration(reading)}")
+    print(f"\n- From a line of JSON to a Scene: {duration(reading)}")
     OUTPUT.mkdir(exist_ok=True)
     command = [
         sys.executable,
@@ -97,7 +101,9 @@ def real_rooms():
     _, took = timed(
         lambda: subprocess.run(command, input="\n".join(settled).encode(), capture_output=True), 1
     )
-    print(f"The command on {len(settled)} rooms: {duration(took)} (under 1 s: {verdict(took < 1)})")
+    print(
+        f"- The command on {len(settled)} rooms: {duration(took)} (under 1 s: {verdict(took < 1)})"
+    )
 
 
 def conflict_alone(result):

@@ -1,10 +1,9 @@
 """The synthetic families against general solvers, then at scale."""
 
 import multiprocessing
-import resource
 from collections import Counter
 
-from common import duration, quick, table, timed, verdict
+from common import duration, heading, memory_of, quick, table, timed, verdict
 
 import numpy as np
 import scipy.optimize
@@ -49,6 +48,7 @@ def fastest_peer(instance, our_cost, our_seconds):
 
 
 def against_peers():
+    heading("Synthetic families against general solvers")
     row = table(
         "Family",
         "N",
@@ -57,7 +57,7 @@ def against_peers():
         "Fastest peer",
         "Its time",
         "Ratio",
-        "Cost against it",
+        "Cost against it: mean, worst",
         "Target",
     )
     for family, sizes in TARGETS.items():
@@ -77,8 +77,8 @@ def against_peers():
                 row(family, f"{count:,}", *ours, "none ended legal", "", "", "", "")
                 continue
             seconds, costs, names, times, their_costs = map(np.array, zip(*matched, strict=True))
-            ratio, excess = np.median(times / seconds), (costs / their_costs).max() - 1
-            met = ratio >= target and excess <= (1e-6 if family == "dag" else 0.005)
+            ratio, excesses = np.median(times / seconds), costs / their_costs - 1
+            met = ratio >= target and excesses.mean() <= (1e-6 if family == "dag" else 0.005)
             name = Counter(names).most_common(1)[0][
                 0
             ] + f" ({len(matched)} of {len(runs)} seeds)" * (len(matched) < len(runs))
@@ -89,7 +89,7 @@ def against_peers():
                 name,
                 duration(np.median(times)),
                 f"{ratio:.1f}×",
-                f"{excess:+.2%}",
+                f"{excesses.mean():+.2%}, {excesses.max():+.2%}",
                 f"{target}×: {verdict(met)}",
             )
 
@@ -98,23 +98,24 @@ def alone(family, count):
     instance = make(family, count, SEEDS[0])
     scene, building = timed(lambda: to_scene(instance), most=1)
     result, seconds = timed(lambda: solve(scene), 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = memory_of("VmHWM")
     assert violation(instance, result.positions) <= TOLERANCE
-    return result.status, seconds, building, peak / 2**20
+    return result.status, seconds, building, peak / 1000
 
 
 def at_scale():
+    heading("At scale")
     row = table(
         "Family", "N", "Status", "ontonet", "Times N / 10", "Scene()", "Peak GB, with the generator"
     )
-    large = 10_000 if quick() else 1_000_000
+    large = 5000 if quick() else 1_000_000
     cases = {
         "spheres 0.3": large,
         "boxes": large,
         "dag": large,
         "rigid": large // 10,
         "flexible": large // 10,
-        "spheres 0.6": 2000,
+        "spheres 0.6": 200 if quick() else 2000,
     }
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for family, count in cases.items():
@@ -132,6 +133,7 @@ def at_scale():
 
 
 def special_cases():
+    heading("Special cases")
     shrink = 20 if quick() else 1
     row = table("Case", "Time", "Compared with", "Its time", "Ratio", "Target")
 

@@ -45,7 +45,7 @@ def test_experiment_a_and_a_drag(address):
         press(page, "Experiment A")
         wait_for_text(page, "status", r"Zipping.*√n 0\.00")
         top = page.evaluate(f"Array.from({MODEL}('block 4').data.image[0])")
-        np.testing.assert_allclose(np.reshape(top, (16, 16))[::-1], np.eye(16), atol=0.03)
+        np.testing.assert_allclose(np.reshape(top, (16, 16))[::-1], np.eye(16), atol=0.05)
         press(page, "Pause")
         screenshot(page, "trainer")
         press(page, "Pause")

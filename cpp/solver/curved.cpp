@@ -10,6 +10,7 @@ namespace ontonet {
 namespace {
 
 constexpr int kEscapeRounds = 1500, kRepicks = 6, kJamPatience = 10, kWaysOut = 6;
+constexpr int kPatchFrom = 2000;     // objects
 constexpr double kNearEnough = 1.3;  // times the cost of the dead end
 
 std::int64_t size_of(const Problem& problem) {
@@ -32,12 +33,18 @@ class Curved {
     if (improve(x, warm || guess.size() ? From::guess : From::start, warm)) return std::move(best_);
 
     Budget budget(context_, 50'000'000 + 2'000 * size_of(problem_));
-    Picks picks(problem_);
-    const Problem& flat = picks.flatten(x);
-    State relaxed(flat, x);
-    relax(relaxed, problem_.size() > 100 ? kJamPatience : 3, budget, context_);
-    x = std::move(relaxed.x);
-    const Audit found = audit(State(problem_, x), Scope::movable, context_);
+    Audit found = settle(x, budget);
+    const bool patchy =
+        problem_.size() > kPatchFrom && !problem_.spaced() && !problem_.traits.convex;
+    for (int round = 0; patchy && round < kWaysOut && !found.feasible; ++round) {
+      Budget more(context_, 2'000 * size_of(problem_));
+      Vector way = x;
+      escape_in_patches(problem_, way, found.violations, round, more, context_);
+      Audit after = settle(way, more);
+      if (after.worst < found.worst || after.violations.size() < found.violations.size()) {
+        x = std::move(way), found = std::move(after);
+      }
+    }
     if (found.feasible) {
       keep(x, Status::feasible, {});
       if (descended_ < kLongDescent) polish(x, budget);
@@ -68,6 +75,15 @@ class Curved {
 
  private:
   static constexpr std::int64_t kLongDescent = 10'000'000;
+
+  // Minimises the violation alone.
+  Audit settle(Vector& x, Budget& budget) {
+    Picks picks(problem_);
+    State relaxed(picks.flatten(x), x);
+    relax(relaxed, problem_.size() > 100 ? kJamPatience : 3, budget, context_);
+    x = std::move(relaxed.x);
+    return audit(State(problem_, x), Scope::movable, context_);
+  }
 
   void polish(Vector& x, Budget& budget) {
     if (!improve(x, From::legal, nullptr) && escape(problem_, x, 0, 0, budget, context_))

@@ -14,19 +14,27 @@ constexpr int kPatience = 2;         // idle steps before a relaxation is given 
 constexpr int kObjectsPerMove = 40;  // a large scene moves one object for every so many
 constexpr int kMostMoves = 200;
 
+constexpr std::size_t kPatchObjects = 150;
+constexpr int kPatchRounds = 200;
+constexpr std::int64_t kPatchWork = 20'000'000;
+
+Groups<> hard_terms_by_object(const Problem& problem) {
+  return Groups<>(problem.size(), [&](auto&& add) {
+    for (int index = 0; index < std::ssize(problem.terms); ++index) {
+      if (problem.terms[index].soft()) continue;
+      problem.for_each_object(problem.terms[index],
+                              [&, last = kNone, before = kNone](int object) mutable {
+                                if (object != last && object != before)
+                                  add(object, index), before = std::exchange(last, object);
+                              });
+    }
+  });
+}
+
 class Mover {
  public:
   Mover(const Problem& problem, Budget& budget)
-      : problem_(problem), budget_(budget), terms_(problem.size(), [&](auto&& add) {
-          for (int index = 0; index < std::ssize(problem.terms); ++index) {
-            if (problem.terms[index].soft()) continue;
-            problem.for_each_object(problem.terms[index],
-                                    [&, last = kNone, before = kNone](int object) mutable {
-                                      if (object != last && object != before)
-                                        add(object, index), before = std::exchange(last, object);
-                                    });
-          }
-        }) {}
+      : problem_(problem), budget_(budget), terms_(hard_terms_by_object(problem)) {}
 
   Random random{0};
 
@@ -198,6 +206,44 @@ bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& bud
     trial = std::move(shaken.x);
   }
   return false;
+}
+
+void escape_in_patches(const Problem& problem, Vector& x, std::vector<Violation> broken, int seed,
+                       Budget& budget, const Context& context) {
+  const Groups<> terms = hard_terms_by_object(problem);
+  std::vector<int> patch_of(problem.size(), kNone);
+  std::ranges::stable_sort(broken, std::greater{}, &Violation::amount);
+  for (int patch = 0; patch < std::ssize(broken) && !budget.exhausted(); ++patch) {
+    std::vector<int> objects, inside;
+    bool visited = false;
+    auto take = [&](int object) {
+      if (std::exchange(patch_of[object], patch) != patch) objects.push_back(object);
+    };
+    problem.for_each_object(broken[patch].term, [&](int k) { visited |= patch_of[k] != kNone; });
+    if (visited) continue;
+    problem.for_each_object(broken[patch].term, take);
+    for (std::size_t k = 0; k < objects.size() && objects.size() < kPatchObjects; ++k) {
+      for (int index : terms[objects[k]]) problem.for_each_object(problem.terms[index], take);
+    }
+    std::ranges::sort(objects);
+    for (int object : objects) {
+      for (int index : terms[object]) {
+        int lowest = object;
+        problem.for_each_object(problem.terms[index], [&](int k) {
+          lowest = std::min(lowest, patch_of[k] == patch ? k : kNone);
+        });
+        if (lowest == object) inside.push_back(index);
+      }
+    }
+    Vector local = problem.gather(x, objects);
+    Budget own(context, kPatchWork);
+    escape(problem.part(objects, problem.terms, inside), local, kPatchRounds, seed, own, context);
+    budget.spend(kPatchWork - own.left());
+    for (std::size_t k = 0; k < objects.size(); ++k) {
+      x.segment(problem.variable(objects[k], 0), problem.stride) =
+          local.segment(k * problem.stride, problem.stride);
+    }
+  }
 }
 
 }  // namespace ontonet

@@ -50,7 +50,9 @@ class TrainerView:
         self._images: list[ColumnDataSource] = []
         self._levels: list[str] | None = None
         self._matrices, self._curves = column(Spacer()), row()
-        self._status = PreText(name="status", width=WIDTH, styles={"white-space": "pre-wrap"})
+        self._status = PreText(
+            name="status", width=WIDTH, stylesheets=["pre {white-space: pre-wrap}"]
+        )
         self._lines = ColumnDataSource()
         self._owners = ColumnDataSource({"x": [], "colour": [], "owner": []})
         strip = panel("The owner of each neuron", WIDTH, 120, y_range=(0, 1))

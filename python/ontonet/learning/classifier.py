@@ -176,10 +176,10 @@ class OntologyClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         comparison, "hard" hides the scores from the top block, and "switch" refits nothing.
         """
         method, known = one_of("zip", method, ZIPS), self._known
-        if self.freeze or known.network.depth < 2:
-            raise InputError(
-                "a zip needs depth 2 or more, and freeze=False; or set zip= beforehand"
-            )
+        if known.network.depth < 2:
+            raise InputError("a zip needs a block below the top one: fit with depth 2 or more")
+        if self.freeze:
+            raise InputError("freeze has locked the weights; with zip=, each stage zips first")
         x = None if X is None else self._rows(X)
         return self._become(
             copy.copy(self)._after(lambda stage: stage.zip(method, x), known, watch=watch)

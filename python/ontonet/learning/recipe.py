@@ -91,4 +91,5 @@ class Recipe:
         samples = max(
             passes * rows, 50_000 * self.depth, 300 * classes, min(200 / rarest_share, 400_000)
         )
-        return self.steps or math.ceil(samples / self.batch_size)
+        # What is about to be locked gets no second chance.
+        return self.steps or math.ceil((1 + self.freeze) * samples / self.batch_size)

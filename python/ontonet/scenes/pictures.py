@@ -54,7 +54,7 @@ def footprints(scene: Scene, positions: Floats, yaw: Floats, corners: int = 32) 
 def colours(scene: Scene, faults: Sequence[Conflict]) -> NDArray[np.str_]:
     kinds = scene.locked[:, : scene.dim].all(axis=1).astype(int)
     kinds[[scene.index_of[name] for fault in faults for name in fault.objects]] = 2
-    return np.array([CALM, LOCKED, FAULT]).take(kinds.tolist())
+    return np.asarray(np.array([CALM, LOCKED, FAULT])[kinds])
 
 
 def regions_and_window(
