@@ -74,13 +74,14 @@ void bind_repair(py::module_& module) {
     return results;
   });
 
-  module.def("order_rows", [](const Dense<int>& links, const Dense<double>& rows, int threads) {
+  module.def("order_rows", [](const Dense<int>& links, const std::vector<std::vector<int>>& groups,
+                              const Dense<double>& rows, int threads) {
     Dense<double> ordered({rows.shape(0), rows.shape(1)}, rows.data());
     const std::span values(ordered.mutable_data(), ordered.size());
     Control control(python_poll(py::none()));
     {
       const py::gil_scoped_release released;
-      order_rows(flat(links), values, static_cast<int>(rows.shape(1)), {control, threads});
+      order_rows(flat(links), groups, values, static_cast<int>(rows.shape(1)), {control, threads});
     }
     return ordered;
   });

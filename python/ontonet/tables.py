@@ -19,6 +19,7 @@ SEPARATORS = "\t", ";", ",", "|", " "
 _SAMPLE = 200  # rows that decide the separator and the width
 _BLOCK = 500_000  # cells
 _COMMENT = re.compile(r"[#%](\s|$|[#%])|sep=$")
+_FORMULA = tuple("=+-@\t\r")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -83,7 +84,9 @@ def _split(
 
     Without `comments`, only those at the top count as such: a text may begin with "# ".
     """
-    lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
+    lines = io.TextIOWrapper(  # StringIO would take four bytes for each character
+        io.BytesIO((text.replace("\t", " ") if separator == " " else text).encode()), "utf-8"
+    )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=most is None)
     skipping = True
     try:
@@ -164,7 +167,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
     def inert(cell: Any) -> Any:
-        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA)
         return f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.]*", cell) else cell
 
     buffer = io.StringIO()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ontonet.checks import require
+from ontonet.collection import collector_paused
 from ontonet.errors import InputError, import_extra, located, unknown
 from ontonet.storage import decode
 from ontonet.tables import SEPARATORS, is_number, table_blocks
@@ -76,6 +77,7 @@ def _few(names: Sequence[str]) -> str:
     )
 
 
+@collector_paused()
 def read_data(data: bytes, source: str, wanted: Wanted) -> Data:
     if data.startswith((b"PAR1", b"PK\3\4", b"\x93NUMPY")):
         with located(source):

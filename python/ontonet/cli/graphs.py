@@ -8,6 +8,7 @@ import click
 import ontonet as on
 from ontonet.checks import Floats
 from ontonet.cli.shell import read_input, require_folder, say, write_output
+from ontonet.collection import collector_paused
 from ontonet.logos.curvature import METHODS
 from ontonet.storage import decode
 from ontonet.tables import Table, is_number, parse_table, to_csv
@@ -64,6 +65,7 @@ def read_edges(table: Table) -> tuple[list[tuple[str, str]], Floats | None]:
 @click.option("--method", type=click.Choice(METHODS, False), default="augmented", show_default=True)
 @click.option("--nodes", is_flag=True, help="Write the curvature of nodes, not of edges.")
 @click.option("--plot", metavar="FILE", help="Draw the graph, as .png, .svg or .pdf.")
+@collector_paused()
 def curvature(source: str, output: str, method: str, nodes: bool, plot: str | None) -> None:
     """Write the Forman-Ricci curvature of each edge, as CSV.
 

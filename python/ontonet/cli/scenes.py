@@ -7,6 +7,7 @@ import click
 
 import ontonet as on
 from ontonet.cli.shell import read_input, require_folder, say, write_output
+from ontonet.collection import collector_paused
 from ontonet.errors import import_extra
 from ontonet.figures import picture_format
 from ontonet.progress import reporter
@@ -66,6 +67,7 @@ def _plot(results: list[on.Result], path: str, quiet: bool) -> None:
 @click.option("--time-limit", type=float, help="Seconds for each scene.")
 @click.option("--threads", type=int, help="[default: every core]")
 @click.option("-q", "--quiet", is_flag=True, help="No summary or progress.")
+@collector_paused()
 def repair(
     source: str,
     output: str,
@@ -111,6 +113,7 @@ def repair(
 @ontology_option
 @tolerance_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each scene.")
+@collector_paused()
 def check(
     source: str, rules: str | None, ontology: str | None, tolerance: float | None, as_json: bool
 ) -> None:

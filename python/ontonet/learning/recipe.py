@@ -85,11 +85,14 @@ class Recipe:
             "hard": False, "functional": 0.0, "lasso": 0.0, "spared": 0,
         } | changes  # fmt: skip
 
-    def steps_for(self, rows: int, classes: int, rarest_share: float) -> int:
+    def steps_for(self, rows: int, fresh: int, classes: int, rarest_share: float) -> int:
         """35 passes over the new rows, fewer over very many, and enough for every class."""
         passes = max(3.0, 35 * min(1.0, math.sqrt(20_000 / max(rows, 1))))
         samples = max(
-            passes * rows, 50_000 * self.depth, 300 * classes, min(200 / rarest_share, 400_000)
+            passes * rows,
+            50_000 * self.depth,
+            300 * fresh + 50 * classes,
+            min(100 / rarest_share, 400_000),
         )
         # What is about to be locked gets no second chance.
         return self.steps or math.ceil((1 + self.freeze) * samples / self.batch_size)

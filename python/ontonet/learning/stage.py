@@ -63,7 +63,7 @@ class Stage:
         self.known = replace(self.known, sharpness=1 + SHARPENING * recipe.label_smoothing)
         self._reserve(fresh)
         rarest = trainer.lesson.rarest_share(self.outputs)
-        steps = recipe.steps_for(len(self.outputs), len(self.known.outcomes), rarest)
+        steps = recipe.steps_for(len(self.outputs), fresh, len(self.known.outcomes), rarest)
         if recipe.lasso:
             self._thin_out(trainer, steps)
         network = trainer.run("learn", self.network, self._masks(not self.replays), steps)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ontonet.collection import collector_paused
 from ontonet.errors import InputError, located
 from ontonet.ontology import nested, standards, tabular
 from ontonet.ontology.graph import Ontology
@@ -19,6 +20,7 @@ _SIGNS = {  # for any other suffix
 }
 
 
+@collector_paused()
 def read_ontology(path: PathLike) -> Ontology:
     data = read_bytes(path)
     if re.match(

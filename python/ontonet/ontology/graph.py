@@ -21,7 +21,7 @@ MOST_CLASSES, MOST_LEVELS = 5_000_000, 200
 
 
 def as_id(value: Any) -> Id:
-    if isinstance(value, str) and value.strip():
+    if isinstance(value, str) and value and not value.isspace():
         return str(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return int(value)
@@ -65,11 +65,21 @@ class Ontology:
     def _measure_depths(self) -> dict[Id, int]:
         """In an order that has each class after its parents."""
         depths: dict[Id, int] = {}
+        waiting = {key: len(above) for key, above in self._parents.items()}
+        level = self.roots
+        for depth in range(MOST_LEVELS):
+            depths.update(dict.fromkeys(level, depth))
+            below = [child for key in level for child in self._children[key]]
+            for child in below:
+                waiting[child] -= 1
+            if not (level := [child for child in dict.fromkeys(below) if not waiting[child]]):
+                break
+        if level:
+            raise InputError(f"{level[0]!r} lies below the limit of {MOST_LEVELS} levels")
         try:
-            for key in graphlib.TopologicalSorter(self._parents).static_order():
-                depths[key] = 1 + max(map(depths.__getitem__, self._parents[key]), default=-1)
-                if depths[key] == MOST_LEVELS:
-                    raise InputError(f"{key!r} lies below the limit of {MOST_LEVELS} levels")
+            graphlib.TopologicalSorter(
+                {k: self._parents[k] for k in waiting if waiting[k]}
+            ).prepare()
         except graphlib.CycleError as error:
             cycle = STEP.join(map(self._describe, error.args[1]))
             raise InputError(f"the classes form a cycle: {cycle}") from None
@@ -194,6 +204,8 @@ class Ontology:
 
     def resolve(self, word: Any) -> Id:
         """The one id that a word means."""
+        if type(word) is str and word in self._parents:
+            return word
         found = self.matches(word)
         if not found:
             raise InputError(unknown("class", word, map(self.name, self)))
@@ -277,7 +289,7 @@ def split_path(text: str) -> list[str]:
 def _ids(values: Any) -> tuple[Id, ...]:
     if values is None:
         return ()
-    many = np.iterable(values) and not isinstance(values, str)
+    many = isinstance(values, list | tuple) or (np.iterable(values) and not isinstance(values, str))
     return tuple(dict.fromkeys(map(as_id, values if many else [values])))
 
 

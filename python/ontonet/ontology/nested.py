@@ -71,9 +71,19 @@ def from_yaml(text: str) -> Ontology:
     return from_document(stack[0][0] if len(stack[0]) == 1 else stack[0])
 
 
+def _folded(record: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key).casefold(): value for key, value in record.items()}
+
+
+def _first(record: dict[str, Any], keys: Iterable[str]) -> Any:
+    for key in keys:
+        if key in record:
+            return record[key]
+    return None
+
+
 def _field(record: Mapping[Any, Any], keys: Iterable[str]) -> Any:
-    folded = {str(key).casefold(): value for key, value in record.items()}
-    return next((folded[key] for key in keys if key in folded), None)
+    return _first(_folded(record), keys)
 
 
 def _is_record(value: Any) -> bool:
@@ -138,14 +148,16 @@ def _from_records(records: list[Any], disjoint: list[Any]) -> Ontology:
     names: dict[Id, str] = {}
     queue: list[tuple[Any, list[Id], int]] = [(record, [], 0) for record in records]
     for given, above, depth in queue:
-        record = given if isinstance(given, Mapping) else {"id": given}
-        if not _is_record(record) or depth > MOST_LEVELS:
-            raise InputError(_TOO_DEEP if depth > MOST_LEVELS else f"{brief(given)} has no id")
-        key = as_id(_field(record, _ID + _NAME))
-        parents.setdefault(key, []).extend(above + _items(_field(record, _PARENTS)))
-        if name := _field(record, _NAME):
+        record = _folded(given) if isinstance(given, dict) else {"id": given}
+        if depth > MOST_LEVELS:
+            raise InputError(_TOO_DEEP)
+        if (key := _first(record, _ID + _NAME)) is None:
+            raise InputError(f"{brief(given)} has no id")
+        parents.setdefault(as_id(key), []).extend(above + _items(_first(record, _PARENTS)))
+        if name := _first(record, _NAME):
             names[key] = name
-        queue += [(child, [key], depth + 1) for child in _items(_field(record, _CHILDREN))]
+        if children := _first(record, _CHILDREN):
+            queue += [(child, [key], depth + 1) for child in _items(children)]
     return with_parents_found(parents, names, disjoint)
 
 
@@ -153,9 +165,10 @@ def with_parents_found(
     parents: dict[Id, list[Any]], names: dict[Id, str], disjoint: Iterable[Any] = ()
 ) -> Ontology:
     """Where each class has an entry: a parent may be given by its name, and 0 or −1 means none."""
-    words = Ontology(dict.fromkeys(parents, ()), names)
+    strays = [above for above in parents.values() if any(as_id(p) not in parents for p in above)]
+    words = Ontology(dict.fromkeys(parents if strays else (), ()), names)
     missing: dict[Id, None] = {}
-    for above in parents.values():
+    for above in strays:
         above[:] = [p for p in above if p in words or str(p).lower() not in ("0", "-1", "null")]
         missing.update((as_id(parent), None) for parent in above if parent not in words)
         above[:] = [parent if parent in missing else words.resolve(parent) for parent in above]

@@ -11,15 +11,8 @@ from ontonet import _core
 from ontonet.checks import LARGEST, Floats, Ints, brief, floats, require, thread_count
 from ontonet.errors import InputError, located
 from ontonet.ontology.graph import Id, Ontology
-from ontonet.scenes.rules.regions import Within
-from ontonet.scenes.rules.relations import Order
-from ontonet.scenes.rules.states import Linear
-from ontonet.scenes.scene import Scene
-from ontonet.scenes.solve import repair_many
 
-TOLERANCE = 1e-9
 MOST_EXCLUSIONS = 100_000
-_BATCH = 200_000  # scores in the scenes that exist at one time
 
 
 def coherent_scores(
@@ -55,15 +48,7 @@ def coherent_scores(
         (rows >= low) & (rows <= high),
         lambda row: f"row {row} of the scores must be from {low:g} to {high:g}, with no NaN",
     )
-
-    # The links alone suit the solver's forest. Only rows that then break an exclusion need more.
-    found = _core.order_rows(links, rows, thread_count(threads))
-    broken = np.zeros(len(rows), bool)
-    for group in groups:
-        broken |= found[:, group].sum(axis=1) > 1 + TOLERANCE
-    if broken.any():
-        found[broken] = _core.order_rows(links, _repaired(rows[broken], links, groups, threads), 1)
-    return found.reshape(given.shape)
+    return _core.order_rows(links, groups, rows, thread_count(threads)).reshape(given.shape)
 
 
 def _links(ontology: Ontology, columns: dict[Id, int]) -> Ints:
@@ -97,23 +82,3 @@ def _exclusions(ontology: Ontology, columns: dict[Id, int]) -> list[list[int]]:
             raise InputError(f"over {MOST_EXCLUSIONS:,} exclusions; give columns to {brief(group)}")
         groups += map(list, product(*choices)) if len(choices) > 1 else ()
     return groups
-
-
-def _repaired(rows: Floats, links: Ints, groups: list[list[int]], threads: int | None) -> Floats:
-    """Each class is a point on a line."""
-    members = np.concatenate(groups)
-    sums = {
-        "rows": np.repeat(np.arange(len(groups)), list(map(len, groups))),
-        "columns": members,
-        "values": np.ones(len(members)),
-        "shape": [len(groups), rows.shape[1]],
-    }
-    rules = Order(links[:, 1], links[:, 0]), Linear(sums, upper=1), Within([0], [None])
-    found = []
-    for batch in np.array_split(rows, min(len(rows), 1 + rows.size // _BATCH)):
-        scenes = [Scene(row[:, None], rules=rules) for row in batch]
-        results = repair_many(scenes, tolerance=TOLERANCE, threads=threads)
-        if not all(result.feasible for result in results):
-            raise RuntimeError("the solver found no coherent scores, although zeros are coherent")
-        found += [result.positions[:, 0] for result in results]
-    return np.array(found).clip(0, 1)

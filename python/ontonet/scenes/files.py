@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from ontonet.checks import brief
+from ontonet.collection import collector_paused
 from ontonet.errors import InputError, located, unknown
 from ontonet.ontology.graph import Ontology
 from ontonet.scenes.books import RuleBook, vocabulary
@@ -74,6 +75,7 @@ def read_book(
         return RuleBook(read_rules(top.get("rules", [])), chosen)
 
 
+@collector_paused()
 def parse_scenes(data: bytes, source: PathLike, book: RuleBook | None = None) -> list[Scene]:
     documents = [
         (f"scene {index}" if isinstance(value, list) else f"line {line}", document)
@@ -119,6 +121,7 @@ def _dump(value: Any) -> bytes:
         raise InputError(f"the scene cannot be written as JSON: {error}") from None
 
 
+@collector_paused()
 def write_scenes(items: Scene | Result | Iterable[Scene | Result], path: PathLike) -> None:
     """Write scenes or results. An earlier file is replaced only once the new one is whole."""
     batch = [items] if isinstance(items, Scene | Result) else items

@@ -114,6 +114,12 @@ class Objects:
             [self._class_numbers.get(name or "", -1) for name in self.classes], np.int32
         )
 
+    @cached_property
+    def _members(self) -> dict[int, Ints]:
+        order = np.argsort(self.class_of, kind="stable").astype(np.int32)
+        numbers, firsts = np.unique(self.class_of[order], return_index=True)
+        return dict(zip(numbers.tolist(), np.split(order, firsts)[1:], strict=True))
+
     def classes_meant(self, word: str) -> list[int]:
         """The numbers of the classes that a word covers."""
         if self.ontology is None and word in self._class_numbers:
@@ -144,8 +150,8 @@ class Objects:
         if isinstance(selector, str):
             if selector in self.index_of:
                 return np.array([self.index_of[selector]], np.int32)
-            members = np.isin(self.class_of, self.classes_meant(selector))
-            return np.flatnonzero(members).astype(np.int32)
+            members = [self._members[number] for number in self.classes_meant(selector)]
+            return np.sort(np.concatenate([np.zeros(0, np.int32), *members]))
         if is_list(selector) and any(isinstance(entry, str) for entry in selector):
             return np.concatenate([self.select(entry) for entry in selector])
         try:

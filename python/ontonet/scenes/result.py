@@ -10,6 +10,7 @@ import numpy as np
 
 from ontonet import _core
 from ontonet.checks import Floats
+from ontonet.collection import collector_paused
 from ontonet.errors import InputError
 from ontonet.scenes.scene import Scene
 from ontonet.storage import PathLike
@@ -66,6 +67,7 @@ def _identify(scene: Scene, rule: int, objects: list[int]) -> tuple[int, tuple[s
     return rule, names, scene.rules[rule].word
 
 
+@collector_paused()
 def find_violations(
     scene: Scene, x: Floats | None, tolerance: float, threads: int
 ) -> list[Violation]:
