@@ -149,6 +149,11 @@ class TestTuning:
         (before, steps), (after, fewer) = self.on_unseen_tasks(on.Logos())
         assert after < 1.01 * before and fewer < steps
 
+    def test_a_saved_run_may_leave_a_setting_out(self, tmp_path):
+        on.tune(self.tasks, generations=0).save(path := tmp_path / "run.json")
+        path.write_text(path.read_text().replace('"data":1.0,', ""))
+        assert on.Tuned.load(path).start == on.Logos()
+
     def test_tiny_weights_do_not_game_the_fitness(self):
         def fitness(**weights):
             return on.tune(

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 
+import fuzz
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +70,17 @@ def test_damaged_and_newer_files(tmp_path):
         (tmp_path / "bad").write_bytes(data)
         with pytest.raises(on.InputError, match=f"bad: .*{message}"):
             on.OntologyClassifier.load("bad")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"cells":[[[2,', f'"cells":[[[{10**20},'), ('"classes":[1,2,', '"classes":[1,1,')],
+)
+def test_a_header_that_does_not_fit_despite_its_checksum(tmp_path, old, new):
+    header = fuzz.samples()["header 0"][0].decode()
+    (tmp_path / "model").write_text(header.replace(old, new))
+    with pytest.raises(on.InputError, match="damaged"):
+        fuzz.use_header(tmp_path / "model")
 
 
 def test_learn_extend_predict_and_evaluate(tmp_path):

@@ -24,7 +24,7 @@ XML = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE rdf:RDF [<!ENTITY e "ht
 <owl:Class rdf:ID="NA"><s:subClassOf rdf:resource="#Plant"/></owl:Class></rdf:RDF>"""
 TERMS = [("Animal", None), ("NO", 0), ("007", 0), ("Café, bar", 1), ("Plant", None), ("NA", 4)]
 OBO = "format-version: 1.2\n" + "".join(
-    f"\n[Term]\nid: T:{k}\nname: {name}\n" + f"is_a: T:{parent} ! a comment\n" * (parent is not None)
+    f"\n[Term]\nid: T:{k}\n! a comment\nxref: a b\nname: {name}\n" + f"is_a: T:{parent} ! a comment\n" * (parent is not None)
     for k, (name, parent) in enumerate(TERMS)
 ) + "disjoint_from: T:0\n\n[Term]\nid: T:9\nis_obsolete: true\n\n[Typedef]\nid: part_of"  # fmt: skip
 FILES = {

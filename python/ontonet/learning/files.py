@@ -119,7 +119,13 @@ def read_model(path: PathLike) -> tuple[Knowledge, About]:
             raise ValueError("its checksum does not match")
         header = msgspec.json.decode(metadata["model"], type=_Header)
         return _assembled(header, arrays), header.about
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+    except (
+        safetensors.SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+    ) as error:
         if isinstance(error, InputError) and str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: not an ontonet model, or a damaged one: {error}") from None
@@ -152,9 +158,14 @@ def _assembled(header: _Header, arrays: dict[str, NDArray[Any]]) -> Knowledge:
         and all(table.shape[1:] == (features,) for table in tables)
         and all(min(values) >= 0 and max(values) < end for values, end in numbers)
         and (known.moments.centre.shape, len(known.moments.sums)) == ((features,), 4)
-        and classes == len(header.labels) == len(header.paths) == len(header.scoring)
-        and outputs == len(header.classes) == len(header.cells)
+        and classes
+        == len(set(header.ids))
+        == len(header.labels)
+        == len(header.paths)
+        == len(header.scoring)
+        and outputs == len(header.classes) == len(set(header.classes)) == len(header.cells)
         and len(header.branches) == known.network.width <= header.capacity
+        and sizes.max() < 2**40
         and all([*header.cells, header.outcomes, sizes.min() > 0, set(header.ids) <= set(graph)])
     ):
         raise ValueError("its parts do not fit together")

@@ -138,6 +138,7 @@ class Logos:
 
     def __post_init__(self) -> None:
         settings = vars(self)
+        settings.update({key: getattr(self, key) for key in self.__dataclass_fields__})
         if self.curvature is True:
             settings["curvature"] = 0.5
         for key, (low, high) in _RANGES.items():

@@ -1,6 +1,7 @@
 """Ontologies in OBO, and in SKOS or OWL. Imports and links are never followed."""
 
 import io
+import re
 from collections import defaultdict
 from typing import Any
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
 SKOS = "http://www.w3.org/2004/02/skos/core#"
+_USED = re.compile(r"\[|(id|name|is_a|disjoint_from|is_obsolete):")
 _BASE = "file:///"  # for relative names, which lose it again
 
 
@@ -20,8 +22,12 @@ def from_obo(text: str) -> Ontology:
     fastobo = import_extra("fastobo", "ontologies")
     parents: dict[str, list[str]] = {}
     names, disjoint = dict[str, str](), []
+    # The parser is strict about lines that do not matter here, and it panics at comments.
+    used = "\n".join(
+        line if _USED.match(line) else "" for line in map(str.strip, text.splitlines())
+    )
     try:
-        for frame in fastobo.iter(io.BytesIO(f"{text}\n".encode()), threads=1):
+        for frame in fastobo.iter(io.BytesIO(f"{used}\n".encode()), threads=1):
             key, tags = str(frame.id), defaultdict(list)
             for clause in frame:
                 tags[clause.raw_tag()].append(clause)

@@ -1,5 +1,6 @@
 """A scene's objects as checked, read-only arrays, and the words that select them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ class Objects:
         if not hasattr(positions, "__len__") or getattr(positions, "ndim", 1) == 0:
             raise InputError(f"positions must have one row per object; got {brief(positions)}")
         self._count = len(positions)
+        if math.prod(getattr(positions, "shape", [len(positions)])) > MOST_NUMBERS:
+            raise InputError(f"a scene may hold at most {MOST_NUMBERS:,} coordinates")
         self._names = None if names is None else self._read_names(names)
         self.classes = None if classes is None else self._read_words(classes, "classes")
         if not isinstance(ontology, Ontology | None):
@@ -212,8 +215,6 @@ class Objects:
             positions = positions.reshape(0, 3)
         if positions.ndim != 2 or positions.shape[1] == 0:
             raise InputError(f"positions must be N × d; got the shape {positions.shape}")
-        if positions.size > MOST_NUMBERS:
-            raise InputError(f"a scene may hold at most {MOST_NUMBERS:,} coordinates")
         fault = f"needs a finite position, within ±{LARGEST:g}"
         self._require(np.abs(positions) <= LARGEST, fault, positions)
         return positions

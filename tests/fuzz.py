@@ -1,0 +1,185 @@
+"""Generated scenes and damaged inputs. The tests run a few; for many:
+
+python tests/fuzz.py scenes|inputs FIRST_SEED COUNT
+"""
+
+import faulthandler
+import functools
+import io
+import json
+import random
+import re
+import sys
+import tempfile
+import traceback
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+from checker import Layout, worst
+from generate import furnished_room, small_scene
+from test_ontology import FILES
+
+import ontonet as on
+from ontonet.cli.data import Wanted, read_data
+from ontonet.cli.graphs import read_edges
+from ontonet.learning.files import _digest
+from ontonet.storage import decode
+from ontonet.tables import parse_table
+
+TOKENS = (
+    *'0 -1 1e308 1e-320 99999999999999999999 2147483648 NaN null true [] {} [[]] "" "x" ,'.split(),  # noqa: SIM905
+    *("\n", "\t", '"', ";", " > ", "\0", "é", "#", "*a", "<", "\\ud800", '{"some":0}', "3", "0.5"),
+)
+
+
+def check_scene(seed, folder=None):
+    """Each has a planted solution, so none is infeasible."""
+    scene, planted, unit = small_scene(seed)
+    result = on.repair(scene)
+    assert result.status != "infeasible"
+    if result.feasible:
+        assert worst(result) <= 1e-5 * unit
+        cost = Layout(scene, result.positions, result.yaw).cost()
+        assert np.isclose(result.cost, cost, rtol=1e-6, atol=1e-12)
+    if result.status == "optimal":
+        assert result.cost <= Layout(scene, planted).cost() * (1 + 1e-6)
+        other = on.repair(scene.replace(positions=(scene.positions + planted) / 2))
+        rival = Layout(scene, other.positions, other.yaw).cost() if other.feasible else np.inf
+        assert result.cost <= rival * (1 + 1e-4) + 1e-9 * unit**2
+    return str(result.status)
+
+
+def damaged(data, rng):
+    parts = re.findall(rb'"[^"\n]*"|[\w.+-]+|[\s\S]', data)
+    for _ in range(rng.choice([1, 1, 1, 2, 5])):
+        here, there = rng.randrange(len(parts)), rng.randrange(len(parts))
+        values = [
+            k
+            for k in range(here, min(here + 9, len(parts)))
+            if len(parts[k]) > 1 or parts[k].isdigit()
+        ]
+        kind = rng.randrange(8)
+        if kind < 3:  # a value of another kind, which often keeps the syntax
+            parts[(values or [here])[0]] = rng.choice(TOKENS).encode()
+        elif kind == 3:
+            parts[(values or [here])[0]] = parts[there]
+        elif kind == 4:
+            parts[here] = rng.randbytes(len(parts[here]))
+        elif kind == 5:
+            parts[here:here] = parts[there : there + rng.randrange(12)] * rng.choice([1, 300])
+        elif len(parts) > 4:
+            del parts[max(here, 1) : here + rng.choice([1, 3, len(parts)])]
+    return b"".join(parts)
+
+
+def use_scenes(path):
+    on.write_scenes(on.repair_many(on.read_scenes(path), time_limit=0.02), path)
+
+
+def use_rules(path):
+    scene = path.with_name("for-rules.json")
+    scene.write_bytes(samples()["classes.json"][0])
+    on.check(on.read_scenes(scene, rules=path)[0])
+
+
+def use_ontology(path):
+    ontology = on.Ontology.read(path)
+    return ontology.tree(), ontology.problems
+
+
+def use_model(path):
+    model, x = on.OntologyClassifier.load(path), np.ones((2, 10))
+    model.predict(x), model.predict(x, min_confidence=0.5), model.decision_function(x)
+    model.set_params(steps=1, zip=None, batch_size=2).extend(x, ["dog", "oak"]).summary()
+
+
+def use_header(path):
+    """A model whose header was changed, and its checksum with it."""
+    arrays, text = safetensors.numpy.load(samples()["model"][0]), path.read_text(errors="replace")
+    metadata = {"format": "ontonet-model", "version": "1", "model": text}
+    safetensors.numpy.save_file(arrays, path, metadata | {"sha256": _digest(text, arrays)})
+    use_model(path)
+
+
+def use_data(path):
+    data = read_data(path.read_bytes(), path.name, Wanted(labelled=True))
+    assert len(data.x) == len(data.y) and np.isfinite(data.x).all()
+
+
+def use_edges(path):
+    on.forman_curvature(*read_edges(parse_table(decode(path.read_bytes(), path), path)))
+
+
+@functools.cache
+def samples():
+    """By name: the bytes of a good file, and what to do with one."""
+    world, folder = on.toy_world(24), Path(tempfile.mkdtemp())
+    rules = [{"rule": "near", "a": "dog", "b": {"some": "plant"}, "max": 1}]
+    scene = on.Scene(world.X[:6, :2], radii=0.1, classes=world.kind[:6], ontology=world.ontology)
+    model = on.OntologyClassifier(world.ontology, width=2, branch_width=1, steps=1)
+    model.fit(world.X, np.c_[world.category, world.kind]).save(folder / "model")
+    on.tune([on.paper_task(2)], generations=1).save(folder / "run")
+    saved, run = ((folder / name).read_bytes() for name in ("model", "run"))
+    header = json.loads(saved[8 : 8 + int.from_bytes(saved[:8], "little")])["__metadata__"]["model"]
+    table = pd.DataFrame(world.X[:5, :3].round(2)).add_prefix("f").assign(label=world.kind[:5])
+    np.savez(arrays := io.BytesIO(), X=world.X[:2, :2], y=world.kind[:2])
+    scenes = [furnished_room(k, 5)[0] for k in range(4)] + [small_scene(k)[0] for k in range(4)]
+    found = {
+        **{
+            f"{k}.jsonl": (json.dumps(on.scene_to_dict(s)), use_scenes)
+            for k, s in enumerate(scenes)
+        },
+        **{name: (text, use_ontology) for name, text in FILES.items()},
+        "classes.json": (json.dumps(on.scene_to_dict(scene) | {"rules": rules}), use_scenes),
+        "book.json": (
+            json.dumps({"rules": rules, "ontology": world.ontology.to_dict()}),
+            use_rules,
+        ),
+        "model": (saved, use_model),
+        **{f"header {k}": (header, use_header) for k in range(3)},
+        "run.json": (run, on.Tuned.load),
+        "rows.csv": (table.to_csv(), use_data),
+        "bare.csv": (table.to_csv(header=False, index=False, sep=";", decimal=","), use_data),
+        "rows.parquet": (table.to_parquet(), use_data),
+        "rows.npz": (arrays.getvalue(), use_data),
+        "edges.csv": ("source,target,weight\na,b,1\nb,c,2.5\nc,a,1\n", use_edges),
+    }
+    return {k: (v if isinstance(v, bytes) else v.encode(), use) for k, (v, use) in found.items()}
+
+
+def check_input(seed, folder):
+    """It is used, or refused with an InputError."""
+    name, (data, use) = list(samples().items())[seed % len(samples())]
+    (folder / name).write_bytes(damaged(data, random.Random(seed)))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            use(folder / name)
+    except on.InputError:
+        return "refused"
+    return "read"
+
+
+def main(kind, first, count):
+    check, outcomes = {"scenes": check_scene, "inputs": check_input}[kind], Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(int(first), int(first) + int(count)):
+            faulthandler.dump_traceback_later(30, exit=True)  # a hang
+            try:
+                outcomes[check(seed, Path(folder))] += 1
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:  # a panic in Rust is no Exception
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                print(seed, repr(error)[:150], Path(place.filename).name, place.lineno, flush=True)
+                outcomes["FAULT"] += 1
+    print(dict(outcomes))
+    return outcomes["FAULT"] > 0
+
+
+if __name__ == "__main__":
+    faulthandler.enable()
+    sys.exit(main(*sys.argv[1:]))
