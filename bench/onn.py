@@ -65,7 +65,8 @@ def seed_robustness(tuned_v2):
 
     axes = Figure(layout="constrained").subplots()
     axes.boxplot([run.energies for run in runs.values()], tick_labels=list(runs))
-    axes.set(yscale="log", ylabel="final energy", title="Figure 9: energy over seeds, N = 6")
+    axes.set_yscale("symlog", linthresh=1e-3)
+    axes.set(ylim=0, ylabel="final energy", title="Figure 9: energy over seeds, N = 6")
     axes.figure.savefig(OUTPUT / "onn-9.png")
 
 

@@ -32,6 +32,7 @@ FILES = {
     "pairs.txt": 'Animal NO\nAnimal  007\n\nNO "Café, bar"\nPlant NA',
     "saved.csv": "My tree;\n\n Child ;PARENT\nNO; Animal\n007;Animal\n;\nCafé, bar;NO\nNA;Plant\n",
     "ids.tsv": "Name\tParent ID\tID\n" + "".join(f"{n}\t{'' if p is None else p}\t{k}\n" for k, (n, p) in enumerate(TERMS)),
+    "pandas.csv": '```csv\nid,parent,name\n1,,Animal\n2,1.0,NO\n3,1.0,007\n4,2.0,"Cafe\u0301,\xa0bar"\n5,NaN,Plant\n6,5.0,NA\n```',
     "levels.csv": 'Level 1,Level 2,Level 3\nAnimal,NO,"Café, bar"\n,007\nPlant,NA,\n',
     "paths.txt": "# version 2\nAnimal > NO > Café, bar\nAnimal>007\nPlant\nPlant > NA\n",
     "titled.txt": "Our classes\n\nAnimal > NO > Café, bar\nAnimal > 007\nPlant > NA\n",

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from ontonet.storage import PathLike
 SEPARATORS = "\t", ";", ",", "|", " "
 _SAMPLE = 200  # rows that decide the separator and the width
 _BLOCK = 500_000  # cells
-_COMMENT = re.compile(r"[#%](\s|$|[#%])|sep=$")
+_COMMENT = re.compile(r"[#%](\s|$|[#%])|sep=$|```")
 _FORMULA = tuple("=+-@\t\r")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -84,6 +85,8 @@ def _split(
 
     Without `comments`, only those at the top count as such: a text may begin with "# ".
     """
+    if not text.isascii():  # one spelling for each accent, space and minus
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("−", "-")
     lines = io.TextIOWrapper(  # StringIO would take four bytes for each character
         io.BytesIO((text.replace("\t", " ") if separator == " " else text).encode()), "utf-8"
     )

@@ -113,7 +113,7 @@ def plot_curvature(
         list(places[ends]),
         array=values,
         cmap="coolwarm_r",
-        norm=CenteredNorm(),
+        norm=CenteredNorm(halfrange=np.percentile(np.abs([1e-9, *values]), 90)),
         linewidths=2.2 if few else 0.5,
     )
     axes.add_collection(lines)
@@ -123,7 +123,7 @@ def plot_curvature(
             str(nodes[index]), layout[index], (3, 3), textcoords="offset points", size=8, **PLAIN
         )
     axes.set_axis_off()
-    figure.colorbar(lines, shrink=0.7, label=f"Forman curvature ({method})")
+    figure.colorbar(lines, shrink=0.7, extend="both", label=f"Forman curvature ({method})")
     if path is not None:
         save_figure(figure, path)
     return figure

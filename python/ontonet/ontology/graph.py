@@ -180,8 +180,10 @@ class Ontology:
         found: dict[str, list[Id]] = defaultdict(list)
         for key in self:
             last = re.split("[#/]", key)[-1] if isinstance(key, str) and "://" in key else key
-            for word in {str(key), str(last), self._names.get(key, str(key))}:
-                found[word.casefold()].append(key)
+            for word in {
+                str(one).strip().casefold() for one in (key, last, self._names.get(key, key))
+            }:
+                found[word].append(key)
         return dict(found)
 
     def matches(self, word: Any) -> list[Id]:

@@ -1,6 +1,7 @@
 """Ontologies in JSON and YAML: nested names, or records."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from ontonet.ontology.graph import MOST_CLASSES, MOST_LEVELS, Id, Ontology, as_i
 _NAME, _ID = ("name", "label", "title"), ("id", "code")
 _CHILDREN = ("children", "subclasses", "subcategories", "narrower")
 _PARENTS = ("parents", "parent", "parent_id", "parentid", "broader")
+_NO_PARENT = "0", "-1", "-", "null", "none", "nan", "n/a"
 _TOO_DEEP = f"the nesting is past the limit of {MOST_LEVELS} levels"
 
 
@@ -164,12 +166,14 @@ def _from_records(records: list[Any], disjoint: list[Any]) -> Ontology:
 def with_parents_found(
     parents: dict[Id, list[Any]], names: dict[Id, str], disjoint: Iterable[Any] = ()
 ) -> Ontology:
-    """Where each class has an entry: a parent may be given by its name, and 0 or −1 means none."""
+    """Where each class has an entry: a parent may be given by its name, and 0, −1 or "none" means none."""
     strays = [above for above in parents.values() if any(as_id(p) not in parents for p in above)]
     words = Ontology(dict.fromkeys(parents if strays else (), ()), names)
     missing: dict[Id, None] = {}
     for above in strays:
-        above[:] = [p for p in above if p in words or str(p).lower() not in ("0", "-1", "null")]
+        # Where a column of numbers has gaps, pandas writes 7 as 7.0.
+        above[:] = [p if p in words else re.sub(r"^(-?\d+)\.0$", r"\1", str(p)) for p in above]
+        above[:] = [p for p in above if p in words or p.lower() not in _NO_PARENT]
         missing.update((as_id(parent), None) for parent in above if parent not in words)
         above[:] = [parent if parent in missing else words.resolve(parent) for parent in above]
     notes = [f"the parent {parent!r} has no entry of its own" for parent in missing]

@@ -98,7 +98,11 @@ def _from_records(table: Table, first: int, parent: int, key: int, name: int) ->
         above = [row[parent]] if row[key] and row[parent] else []
         parents.setdefault(row[key] or row[parent], []).extend(above)
     try:
-        return with_parents_found(parents, names) if names else Ontology(parents)
+        return (
+            with_parents_found(parents, names)
+            if names or _fold(table.rows[first - 1][key]) == "id"
+            else Ontology(parents)
+        )
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
 

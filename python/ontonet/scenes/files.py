@@ -64,6 +64,8 @@ def read_book(
         return RuleBook(as_rules(() if rules is None else rules), chosen)
     values = [value for _, value in json_values(decode(read_bytes(rules), rules), rules)]
     with located(str(rules)):
+        if not values:
+            raise InputError("the file is empty")
         top = {"rules": values[0] if len(values) == 1 and isinstance(values[0], list) else values}
         if len(values) == 1 and isinstance(values[0], dict):
             folded = {key.strip().lower(): value for key, value in values[0].items()}

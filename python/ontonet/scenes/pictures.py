@@ -25,7 +25,7 @@ def plot_results(results: Sequence[Result], path: PathLike | None = None) -> "Fi
     """One row of two panels for each result."""
     figure = new_figure((11, 4.9 * len(results)), shown=path is None)
     for axes, result in zip(figure.subplots(len(results), 2, squeeze=False), results, strict=True):
-        _draw_result(axes[0], axes[1], result)
+        draw_result(axes[0], axes[1], result)
     if path is not None:
         save_figure(figure, path)
     return figure
@@ -68,7 +68,7 @@ def regions_and_window(
     return [(zone, corners.clip(far[0], far[1])) for zone, corners in regions], window
 
 
-def _draw_result(before: "Axes", after: "Axes", result: Result) -> None:
+def draw_result(before: "Axes", after: "Axes", result: Result) -> None:
     scene = result.original
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
