@@ -131,6 +131,13 @@ def test_bad_settings(settings, message):
         on.Logos(**settings)
 
 
+def test_a_rule_beyond_the_position_pushes_there():
+    scene = on.Scene([[0, 0, 1, 0]], dim=2, rules=[on.Implies(2, 3)])
+    result = on.Logos(projection=False, logic=1).project(scene)
+    # It minimises (1 − a)² + b² + (a − b)².
+    np.testing.assert_allclose(result.positions, [[0, 0, 2 / 3, 1 / 3]], atol=1e-2)
+
+
 class TestTuning:
     tasks = tuple(on.paper_task(8, seed) for seed in range(6))
 

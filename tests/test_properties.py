@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from checker import Layout, worst
+from fuzz import check_scene
 from generate import furnished_room, small_scene
 
 import ontonet as on
@@ -12,15 +13,13 @@ from ontonet import _core
 @pytest.mark.parametrize("seeds", [range(k, k + 100) for k in (0, 100, 200, 2300)], ids=str)
 def test_claims_about_planted_scenes_are_true(seeds):
     for seed in seeds:
-        scene, planted, unit = small_scene(seed)
-        result = on.repair(scene)
-        assert result.feasible, seed
-        assert worst(result) <= 1e-5 * unit, seed
-        assert result.cost == pytest.approx(
-            Layout(scene, result.positions, result.yaw).cost(), rel=1e-6, abs=1e-12
-        )
-        if result.status == "optimal":
-            assert result.cost <= Layout(scene, planted).cost() * (1 + 1e-6), seed
+        assert check_scene(seed) != "unknown", seed
+
+
+@pytest.mark.parametrize("seed", [1055122, 1076931])
+def test_a_corner_that_touches_a_box_is_not_far_from_it(seed):
+    scene, _, unit = small_scene(seed)
+    assert worst(on.repair(scene)) <= 1e-5 * unit
 
 
 @pytest.mark.parametrize("seed", range(25))

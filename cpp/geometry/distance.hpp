@@ -18,7 +18,8 @@ inline Slope plan_distance(const Pair& pair) {
       const Vec2 local(point.dot(other_right), point.dot(other_front));
       const Vec2 out = local - local.cwiseMin(other.half.head<2>()).cwiseMax(-other.half.head<2>());
       const double length = out.norm();
-      if (length >= best.value || length == 0) continue;
+      if (length == 0) best.value = 0;  // they touch, and the line has no direction
+      if (length >= best.value) continue;
       const Vec2 n = (out.x() * other_right + out.y() * other_front) / length;
       const double own_rate = n.dot(perpendicular(arm)), other_rate = -n.dot(perpendicular(point));
       best = {length, sense * Vec3(n.x(), n.y(), 0), sense > 0 ? own_rate : other_rate,
@@ -37,7 +38,8 @@ inline Slope surface_distance(const Pair& pair, unsigned locked) {
   flat.space = std::min(pair.space, 2);
   Slope slope = separation(flat, 0, locked, 0);
   if (slope.value > 0) {
-    if (const Slope exact = plan_distance(flat); exact.value < kInfinity) slope = exact;
+    const Slope exact = plan_distance(flat);
+    if (exact.value > 0 && exact.value < kInfinity) slope = exact;
   }
   if (pair.space > 2) {
     const double z = std::abs(pair.offset.z()) - pair.a.half.z() - pair.b.half.z();

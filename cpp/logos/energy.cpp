@@ -45,18 +45,32 @@ Task::Task(std::shared_ptr<const Problem> of, const Vector& references, const Ve
 }
 
 Energy::Energy(const Task& task, const Context& context)
-    : gradient(Vector::Zero(task.reference.size())),
-      stiffness(task.anchor.size()),
+    : stiffness(task.anchor.size()),
       squared_norms(task.anchor.size()),
       task_(task),
       problem_(*task.problem),
       context_(context),
-      pushed_(problem_.size()) {
-  for (int variable = 0; variable < problem_.start.size(); ++variable) {
-    // Turning is left to the final projection.
-    if (problem_.mobility[variable] == 0 || variable % problem_.stride == problem_.dim)
-      locked_.push_back(variable);
+      head_(problem_.space),
+      gradient_(Vector::Zero(task.reference.size())),
+      tail_distances_(Vector::Zero(task.anchor.size())) {
+  for (int object = 0; object < problem_.size(); ++object) {
+    for (int k = 0; k < problem_.stride; ++k) {
+      // Turning is left to the final projection.
+      if (problem_.mobility[problem_.variable(object, k)] > 0 && k < problem_.dim) continue;
+      locked_.push_back(problem_.variable(object, k));
+      if (k >= head_) head_ = problem_.stride;
+    }
   }
+}
+
+void Energy::move(int object, double gain, const Vector& from, Vector& to) {
+  const int first = object * problem_.stride, rest = problem_.stride - head_;
+  to.segment(first, head_) = from.segment(first, head_) + gain * gradient_.segment(first, head_);
+  if (pulls_[object] == 0) return;
+  const auto tail = from.segment(first + head_, rest);
+  to.segment(first + head_, rest) =
+      tail + gain * pulls_[object] * (tail - task_.reference.segment(first + head_, rest));
+  tail_distances_[object] *= square(1 + gain * pulls_[object]);
 }
 
 void Energy::add(const Term& term, const State& state, const Parts& scale) {
@@ -72,32 +86,36 @@ void Energy::add(const Term& term, const State& state, const Parts& scale) {
   const double weight = term.soft() ? 1 / term.softness : 1, factor = 2 * scale[part] * weight;
   sums_[part] += weight * square(miss);
   double norm = 0;
+  auto in_head = [&](int variable, int object) {
+    const int place = variable - object * problem_.stride;
+    return place >= 0 && place < head_;
+  };
   evaluate(term, state, [&](int variable, double slope) {
-    gradient[variable] += factor * miss * slope;
+    gradient_[variable] += factor * miss * slope;
+    tail_pushed_ |= !in_head(variable, term.a) && !in_head(variable, term.b);
     norm += problem_.mobility[variable] > 0 ? square(slope) : 0;
   });
   problem_.for_each_object(term, [&, last = kNone](int object) mutable {
-    if (std::exchange(last, object) != object)
-      stiffness[object] += factor * norm, pushed_[object] = true;
+    if (std::exchange(last, object) != object) stiffness[object] += factor * norm;
   });
 }
 
-Parts Energy::measure(const State& state, const Parts& scale) {
+Parts Energy::measure(const State& state, const Parts& scale, bool moved) {
   const int stride = problem_.stride;
-  auto row = [&](auto& vector, int object) { return vector.segment(object * stride, stride); };
+  auto head = [&](auto& vector, int object) { return vector.segment(object * stride, head_); };
+  auto tail = [&](auto& vector, int object) {
+    return vector.segment(object * stride + head_, stride - head_);
+  };
   sums_.setZero();
+  stiffness = pulls_ = 2 * scale[0] * task_.anchor;
   for (int object = 0; object < problem_.size(); ++object) {
-    const double pull = stiffness[object] = 2 * scale[0] * task_.anchor[object];
-    const bool dirty = std::exchange(pushed_[object], false);
-    squared_norms[object] = 0;
-    if (task_.anchor[object] == 0) {
-      if (dirty) row(gradient, object).setZero();
-      continue;
-    }
-    const double distance = (row(state.x, object) - row(task_.reference, object)).squaredNorm();
-    row(gradient, object) = pull * (row(state.x, object) - row(task_.reference, object));
-    sums_[0] += task_.anchor[object] * distance;
-    squared_norms[object] = square(pull) * distance;
+    const auto offset = head(state.x, object) - head(task_.reference, object);
+    head(gradient_, object) = pulls_[object] * offset;
+    if (task_.anchor[object] == 0) continue;
+    if (!moved)
+      tail_distances_[object] =
+          (tail(state.x, object) - tail(task_.reference, object)).squaredNorm();
+    sums_[0] += task_.anchor[object] * (offset.squaredNorm() + tail_distances_[object]);
   }
 
   for (const Term& term : problem_.terms) add(term, state, scale);
@@ -123,9 +141,11 @@ Parts Energy::measure(const State& state, const Parts& scale) {
     }
   }
 
-  for (int variable : locked_) gradient[variable] = 0, pushed_[variable / stride] = true;
+  if (tail_pushed_ && head_ < stride) return head_ = stride, measure(state, scale, false);
+  for (int variable : locked_) gradient_[variable] = 0;
   for (int object = 0; object < problem_.size(); ++object) {
-    if (pushed_[object]) squared_norms[object] = row(gradient, object).squaredNorm();
+    squared_norms[object] =
+        head(gradient_, object).squaredNorm() + square(pulls_[object]) * tail_distances_[object];
   }
   return sums_;
 }

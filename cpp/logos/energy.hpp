@@ -29,12 +29,15 @@ class Energy {
  public:
   Energy(const Task& task, const Context& context);
 
-  // Returns the three sums of squares. With `scale` as their factors in E, it leaves ∇E in
-  // `gradient`, and in `stiffness` the curvature that makes −∇E / stiffness lead each object to the
-  // weighted mean of its reference and of the nearest points of its violated terms.
-  Parts measure(const State& state, const Parts& scale);
+  // Returns the three sums of squares. With `scale` as their factors in E, it finds ∇E, and the
+  // stiffness that makes −∇E / stiffness lead each object to the weighted mean of its reference and
+  // of the nearest points of its violated terms. `moved` says that only move() changed the state.
+  Parts measure(const State& state, const Parts& scale, bool moved);
 
-  Vector gradient, stiffness, squared_norms;  // the last two by object
+  // to = from + gain · ∇E, for one object. What cannot change must be equal in both already.
+  void move(int object, double gain, const Vector& from, Vector& to);
+
+  Vector stiffness, squared_norms;  // by object
 
  private:
   void add(const Term& term, const State& state, const Parts& scale);
@@ -46,8 +49,12 @@ class Energy {
   NearPairs near_{kSkin};
   std::ptrdiff_t longest_list_ = 0;
   Parts sums_;
-  std::vector<char> pushed_;  // by object
-  std::vector<int> locked_;   // variables
+  std::vector<int> locked_;  // variables
+  // Most rules see only a state's head, its position. The tail just shrinks towards the reference,
+  // so its gradient is never stored.
+  int head_;
+  bool tail_pushed_ = false;
+  Vector gradient_, pulls_, tail_distances_;
 };
 
 }  // namespace ontonet

@@ -45,7 +45,9 @@ class Loop {
  private:
   int steps() const { return static_cast<int>(run_.trace.size()) - 1; }
   double loss() const { return (scale_ * parts_).sum(); }
-  void measure() { state_.refresh(), parts_ = energy_.measure(state_, scale_); }
+  void measure(bool moved = false) {
+    state_.refresh(), parts_ = energy_.measure(state_, scale_, moved);
+  }
   auto row(Vector& vector, int object) const {
     return vector.segment(object * problem_.stride, problem_.dim);
   }
@@ -86,6 +88,7 @@ class Loop {
     const double earlier = loss(), norm = std::sqrt(energy_.squared_norms.sum());
     const double clip = settings_.clip_gradient && norm > 1 ? 1 / norm : 1;
     before_.swap(state_.x);
+    if (settings_.clip_states) state_.x = before_;  // clipping changes even what a step does not
     for (int object = 0; object < problem_.size(); ++object) {
       // The target is v = s − reach·g, for the clipped gradient g.
       const double squared = square(clip) * energy_.squared_norms[object];
@@ -96,12 +99,10 @@ class Loop {
           settings_.target == Target::none
               ? -size * reach
               : delta_gain(std::min(size * settings_.beta, 2.0), squared, -reach * squared);
-      const bool was_still = std::exchange(still_[object], squared == 0 && !settings_.clip_states);
-      if (still_[object] && was_still) continue;  // both buffers hold it already
-      row(state_.x, object) = row(before_, object) + clip * gain * row(energy_.gradient, object);
+      energy_.move(object, clip * gain, before_, state_.x);
     }
     if (settings_.clip_states) clip_states();
-    measure();
+    measure(!settings_.clip_states);
     const double gain = earlier - loss();
     const bool rose = !(gain >= 0);
     diverged_ = !settings_.gate && !(loss() < kDiverged * std::max(run_.trace[0][0], 1.0));
@@ -180,7 +181,6 @@ class Loop {
   State state_;
   Energy energy_;
   Vector before_, factors_;
-  std::vector<char> still_ = std::vector<char>(problem_.size());
   double damping_ = 1;
   bool diverged_ = false;
   Random random_;

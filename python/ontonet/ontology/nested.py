@@ -166,7 +166,7 @@ def _from_records(records: list[Any], disjoint: list[Any]) -> Ontology:
 def with_parents_found(
     parents: dict[Id, list[Any]], names: dict[Id, str], disjoint: Iterable[Any] = ()
 ) -> Ontology:
-    """Where each class has an entry: a parent may be given by its name, and 0, −1 or "none" means none."""
+    """Where each class has an entry: a parent may be given by its name, or as none at all."""
     strays = [above for above in parents.values() if any(as_id(p) not in parents for p in above)]
     words = Ontology(dict.fromkeys(parents if strays else (), ()), names)
     missing: dict[Id, None] = {}
