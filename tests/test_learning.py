@@ -31,7 +31,7 @@ def by_branch(model):
 
 
 def test_scikit_learns_checks():
-    check_estimator(on.OntologyClassifier(width=16, steps=150, learning_rate=0.01), on_skip=None)
+    check_estimator(on.OntologyClassifier(), on_skip=None)
 
 
 @pytest.mark.parametrize("freeze", [False, True])

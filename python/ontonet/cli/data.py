@@ -134,7 +134,7 @@ def _from_columns(columns: dict[str, NDArray[Any]], wanted: Wanted) -> Data:
     return Data(x, y, named, levels, arrays[ids[0]].tolist() if ids else None)
 
 
-def _is_header(row: list[str]) -> bool:
+def _is_header(row: list[str], labels: Sequence[str]) -> bool:
     """Names, or the numbers that pandas gives to columns without any."""
     numbers = [cell for cell in row if is_number(cell)]
     counted = len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
@@ -142,17 +142,19 @@ def _is_header(row: list[str]) -> bool:
         counted
         or not numbers
         or (len(numbers) < len(row) - 1 and not is_number(row[0]))
-        or bool({cell.casefold() for cell in row} & set(LABELS[:4]))
+        or bool({cell.casefold() for cell in row} & {*LABELS[:4], *map(str.casefold, labels)})
     )
 
 
 def _from_text(text: str, source: str, wanted: Wanted) -> Data:
     blocks = table_blocks(text, source, SEPARATORS[:-1] if wanted.text else SEPARATORS)
     first = next(blocks)
-    headed = _is_header(first.rows[0]) or (wanted.text and len(first.rows[0]) > 1)
+    headed = _is_header(first.rows[0], wanted.labels) or (wanted.text and len(first.rows[0]) > 1)
     width = len(first.rows[0])
     names = first.pop_header() if headed else []
     with located(source):
+        if wanted.text and not wanted.features:
+            raise InputError("say which column has the text, with --text")
         if not headed:  # the features come first, and then the labels
             levels = max(len(wanted.labels), 1) * wanted.labelled
             count = 1 if wanted.text else wanted.count or width - levels

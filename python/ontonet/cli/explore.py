@@ -9,7 +9,7 @@ import ontonet as on
 from ontonet.cli.learning import column_options, encoder_for, encoder_option, load_rows
 from ontonet.cli.scenes import ontology_option, rules_option
 from ontonet.cli.shell import say
-from ontonet.errors import InputError, import_extra
+from ontonet.errors import InputError, import_extra, located
 
 
 @click.command()
@@ -52,6 +52,9 @@ def explore(
         levels = {name: rows.y[:, : k + 1] if k else rows.y[:, 0] for k, name in enumerate(names)}
         x = rows.x if model.encoder is None else model._embedded(rows.x, first=not path)
         subject = Subject(model.set_params(encoder=None), x, levels)
+        if path:
+            with located(data):
+                model.predict(x)  # says now if the rows do not suit the model
 
     def ready(address: str) -> None:
         say(f"The explorer is at {address} until Ctrl-C.", err=False)
