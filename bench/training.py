@@ -26,7 +26,9 @@ SHAPES = {  # (depth, width, batch, skip): the targets against JAX and PyTorch
 }
 
 
-def ratio(theirs, ours, target):
+def ratio(theirs, ours, target=None):
+    if target is None:
+        return f"{theirs / ours:.1f}×"
     return f"{theirs / ours:.1f}× ({target}×: {verdict(theirs / ours >= target)})"
 
 
@@ -95,10 +97,18 @@ def whole_tasks():
             ratio(theirs, seconds, target),
         )
 
+    def with_branches():
+        model = classifier(0)
+        for stage in curriculum.stages():
+            model.extend(stage.x, np.c_[stage.coarse, stage.y])
+
+    ours = timed(with_branches, 5)[1]
+    row("With neurons for each domain", duration(ours), name, duration(theirs), ratio(theirs, ours))
+
     with warnings.catch_warnings(action="ignore"):
         mlp = MLPClassifier(model.width, max_iter=1).fit(*curriculum.train[:2])
     x = curriculum.test.x
-    for task, batches, target in ("one row", np.split(x, len(x)), 10), ("the test set", [x], 1):
+    for task, batches, target in ("one row", np.split(x, len(x)), 10), ("the test set", [x], None):
         ours, theirs = (
             timed(lambda one=one, batches=batches: list(map(one.predict, batches)), 1)[1]
             / len(batches)

@@ -13,7 +13,7 @@ from ontonet.errors import InputError, import_extra
 from ontonet.learning.scaling import Singles
 from ontonet.progress import Reporter, timed_reports
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS, BATCH_TOKENS = 256, 2048
 _WEIGHTS = "onnx/model.onnx", "model.onnx"
 

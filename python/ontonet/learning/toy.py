@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from ontonet.checks import Floats, whole
 from ontonet.ontology.graph import Ontology
 
-ATTRIBUTES = "living", "speed", "fur", "wings", "legs", "wheels", "size", "green", "wood", "loud"
-_KINDS = {  # tenths of each attribute
+# In tenths: living, speed, fur, wings, legs, wheels, size, green, wood and loud.
+_KINDS = {
     ("mammal", "dog"): "9590903019",
     ("mammal", "cat"): "9490901002",
     ("mammal", "horse"): "9740907004",
