@@ -13,9 +13,10 @@ struct Bounds {
   Vec3 lower, upper;
 
   bool meets(const Bounds& other) const {
-    return (lower[0] <= other.upper[0]) & (other.lower[0] <= upper[0]) &
-           (lower[1] <= other.upper[1]) & (other.lower[1] <= upper[1]) &
-           (lower[2] <= other.upper[2]) & (other.lower[2] <= upper[2]);
+    auto along = [&](int k) {
+      return int{lower[k] <= other.upper[k]} & int{other.lower[k] <= upper[k]};
+    };
+    return along(0) & along(1) & along(2);  // with no branch to mispredict
   }
 };
 

@@ -160,7 +160,8 @@ double sweep(Contacts& contacts, int sweeps, double precision, Budget& budget,
         contacts.awake() > kWorthThreads ? context : context.serial(), tiles,
         [&](int tile) { visits += Sweeper(contacts, precision, context).run(tile, each); });
     bool stirred = false;
-    for (Contacts::Tile& tile : contacts.tiles | std::views::take(tiles)) {
+    for (int index = 0; index < tiles; ++index) {
+      Contacts::Tile& tile = contacts.tiles[index];
       for (Contact* contact : tile.woken_seam) contacts.wake(*contact);
       tile.woken_seam.clear();
       stirred |= std::exchange(tile.stirred, false);

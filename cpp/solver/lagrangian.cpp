@@ -40,8 +40,8 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
 
   // Like rows together keep the processor's branches predictable.
   if (contacts.size() > 200)
-    std::ranges::stable_partition(contacts,
-                                  [](const Contact* c) { return c->term.kind == Kind::radial; });
+    std::stable_partition(contacts.begin(), contacts.end(),
+                          [](const Contact* c) { return c->term.kind == Kind::radial; });
   rows_.reserve(contacts.size()), entries_.reserve(contacts.size() * 6);
   for (Contact* contact : contacts) {
     Row row{contact, static_cast<int>(entries_.size()), 0};

@@ -45,8 +45,8 @@ void merge(std::vector<Finding>& findings) {
   std::ranges::sort(findings, [](const Finding& a, const Finding& b) {
     return std::tie(a.rule, a.objects, b.amount) < std::tie(b.rule, b.objects, a.amount);
   });
-  const auto repeats = std::ranges::unique(findings, {}, subject);
-  findings.erase(repeats.begin(), repeats.end());
+  auto same = [](const Finding& a, const Finding& b) { return subject(a) == subject(b); };
+  findings.erase(std::unique(findings.begin(), findings.end(), same), findings.end());
 }
 
 Solved solve_whole(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
@@ -274,8 +274,8 @@ Outcome repair(const Problem& problem, const WarmStart* warm, const Context& con
     merge(conflict);
     const bool explained = std::ranges::all_of(found.violations, [&](const Violation& broken) {
       return broken.term.soft() || problem.is_constant(broken.term) ||
-             std::ranges::binary_search(conflict, subject(describe(problem, broken.term, 0)), {},
-                                        subject);
+             std::ranges::binary_search(solved.conflict, subject(describe(problem, broken.term, 0)),
+                                        {}, subject);
     });
     if (Audit before = recheck(problem.start); !explained && before.worst < found.worst) {
       attempt = {Status::unknown, problem.start}, found = std::move(before);
