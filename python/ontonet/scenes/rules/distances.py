@@ -8,7 +8,7 @@ import numpy as np
 
 from ontonet.checks import Floats, Ints, brief, require, values
 from ontonet.errors import InputError
-from ontonet.scenes.lowering import INF, Lowering
+from ontonet.scenes.lowering import INF, MOST_PAIRS, Lowering
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.rules.base import Numbers, PairRule, Rule, Selector
 
@@ -59,7 +59,10 @@ class NoOverlap(Rule, word="no_overlap"):
         for pair in self.allow if np.iterable(self.allow) else [self.allow]:
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise InputError(f"allow must be a list of pairs; got {brief(self.allow)}")
-            allowed += product(tags(pair[0]), tags(pair[1]))
+            first, second = map(tags, pair)
+            if len(allowed) + len(first) * len(second) > MOST_PAIRS:
+                raise InputError(f"allow covers more than the limit of {MOST_PAIRS:,} pairs")
+            allowed += product(first, second)
         return allowed
 
 
