@@ -169,6 +169,7 @@ def test_the_stored_scene_opens():
     np.testing.assert_allclose(result.positions, recorded["positions"], atol=1e-5)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_huge_requests_are_refused_quickly_in_little_memory():
     done = python(
         """import resource, numpy as np, scipy.sparse, ontonet as on
