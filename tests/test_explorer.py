@@ -97,6 +97,7 @@ def test_users_files_and_names_that_look_like_markup(tmp_path):
         ("/", {}, 200),
         ("/", {"Host": "example.org"}, 403),
         ("/", {"Sec-Fetch-Site": "cross-site"}, 403),
+        ("/", {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 200),
         ("/ws", {"Origin": "http://example.org", "Upgrade": "websocket"}, 403),
         ("/autoload.js", {"Origin": "http://localhost:1"}, 403),
     ],

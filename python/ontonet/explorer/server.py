@@ -27,6 +27,7 @@ class _OwnOrigin(BokehTornado):  # type: ignore[misc]
     def find_handler(self, request: Any, **options: Any) -> Any:
         own = f"http://{request.host}"
         foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        foreign &= request.headers.get("Sec-Fetch-Dest") != "document"  # a link that was clicked
         if request.host in self.hosts and request.headers.get("Origin", own) == own and not foreign:
             return super().find_handler(request, **options)
         return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})

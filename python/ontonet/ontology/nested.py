@@ -7,12 +7,13 @@ from typing import Any
 
 from ontonet.checks import brief
 from ontonet.errors import InputError, import_extra
-from ontonet.ontology.graph import MOST_CLASSES, MOST_LEVELS, Id, Ontology, as_id, split_path
+from ontonet.ontology.graph import MOST_LEVELS, Id, Ontology, as_id, split_path
 
 _NAME, _ID = ("name", "label", "title"), ("id", "code")
 _CHILDREN = ("children", "subclasses", "subcategories", "narrower")
 _PARENTS = ("parents", "parent", "parent_id", "parentid", "broader")
 _NO_PARENT = "0", "-1", "-", "null", "none", "nan", "n/a"
+MOST_REPEATED = 1_000_000
 _TOO_DEEP = f"the nesting is past the limit of {MOST_LEVELS} levels"
 
 
@@ -66,8 +67,8 @@ def from_yaml(text: str) -> Ontology:
             size += 1
             if len(stack) > 2 * MOST_LEVELS:
                 raise InputError(_TOO_DEEP)
-            if size > 10 * MOST_CLASSES:
-                raise InputError(f"there are over {MOST_CLASSES:,} classes, the limit")
+            if size > len(text) + MOST_REPEATED:
+                raise InputError(f"the aliases repeat over {MOST_REPEATED:,} entries, the limit")
     except yaml.YAMLError as error:
         raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
     return from_document(stack[0][0] if len(stack[0]) == 1 else stack[0])
