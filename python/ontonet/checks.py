@@ -65,6 +65,18 @@ def positive(value: object, what: str) -> float:
     raise InputError(f"{what} must be a positive number; got {brief(value)}")
 
 
+def between(value: object, what: str, low: float, high: float) -> float:
+    if isinstance(value, numbers.Real) and low <= value <= high:  # type: ignore[operator]
+        return float(value)
+    raise InputError(f"{what} must be from {low:g} to {high:g}; got {brief(value)}")
+
+
+def flag(value: object, what: str) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise InputError(f"{what} must be True or False; got {brief(value)}")
+
+
 def whole(value: object, what: str, least: int = 1) -> int:
     if (
         isinstance(value, int | np.integer)

@@ -2,7 +2,6 @@
 
 import copy
 import html
-import numbers
 import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ontonet.checks import Floats, brief, thread_count, whole
+from ontonet.checks import Floats, between, brief, thread_count, whole
 from ontonet.errors import InputError, located, one_of
 from ontonet.learning.answers import Answers
 from ontonet.learning.evaluation import evaluate, right_answers
@@ -120,8 +119,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if level is None and min_confidence == 0:
             best = self._best(X)
             return self._answers.best.take(best, axis=0)
-        if not isinstance(min_confidence, numbers.Real) or not 0 <= min_confidence <= 1:
-            raise InputError(f"min_confidence must be from 0 to 1; got {brief(min_confidence)}")
+        min_confidence = between(min_confidence, "min_confidence", 0, 1)
         outputs = self._outputs(X)
         if isinstance(level, str):
             names = [

@@ -1,14 +1,11 @@
 """The estimator's settings, checked."""
 
 import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-import numpy as np
-
-from ontonet.checks import brief, whole
+from ontonet.checks import between, flag, whole
 from ontonet.errors import InputError, one_of
 
 ZIPS = ("ramp", "one_shot", "hard", "switch")
@@ -60,15 +57,9 @@ class Recipe:
                 if values[key] > most:
                     raise InputError(f"{key} must be at most {most:,}; got {values[key]:,}")
         for key, (low, high) in _REAL.items():
-            if not isinstance(values[key], numbers.Real) or not low <= values[key] <= high:
-                raise InputError(
-                    f"{key} must be from {low:g} to {high:g}; got {brief(values[key])}"
-                )
-            values[key] = float(values[key])
+            values[key] = between(values[key], key, low, high)
         for key in "freeze", "replay", "skip":
-            if not isinstance(values[key], bool | np.bool_):
-                raise InputError(f"{key} must be True or False; got {brief(values[key])}")
-            values[key] = bool(values[key])
+            values[key] = flag(values[key], key)
         values["optimizer"] = one_of("optimizer", values["optimizer"], ("adam", "sgd"))
         if values["zip"] is not None:
             values["zip"] = one_of("zip", values["zip"], ZIPS)

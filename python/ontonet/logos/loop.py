@@ -1,7 +1,6 @@
 """LOGOS and the Deep Delta operator: Algorithms 2 and 1 of the paper."""
 
 import dataclasses
-import numbers
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ontonet import _core
-from ontonet.checks import Floats, brief, floats, whole
+from ontonet.checks import Floats, between, brief, flag, floats, whole
 from ontonet.errors import ArgumentError, InputError, one_of, unknown
 from ontonet.logos.curvature import METHODS
 from ontonet.logos.tasks import Observed, as_observed, lower_task
@@ -142,13 +141,9 @@ class Logos:
         if self.curvature is True:
             settings["curvature"] = 0.5
         for key, (low, high) in _RANGES.items():
-            if not isinstance(settings[key], numbers.Real) or not low <= settings[key] <= high:
-                raise InputError(f"{key} must be from {low:g} to {high:g}; got {settings[key]!r}")
-            settings[key] = float(settings[key])
+            settings[key] = between(settings[key], key, low, high)
         for key in (*_PLAIN, "clip_states"):
-            if not isinstance(settings[key], bool | np.bool_):
-                raise InputError(f"{key} must be True or False; got {settings[key]!r}")
-            settings[key] = bool(settings[key])
+            settings[key] = flag(settings[key], key)
         settings["steps"], settings["seed"] = (
             whole(self.steps, "steps", 0),
             whole(self.seed, "seed", 0),

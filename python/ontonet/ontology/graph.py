@@ -170,7 +170,7 @@ class Ontology:
         return bool(self.matches(word))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Ontology) and self.to_dict() == other.to_dict()
+        return other is self or (isinstance(other, Ontology) and self.to_dict() == other.to_dict())
 
     def __hash__(self) -> int:
         return hash(tuple(self._parents))

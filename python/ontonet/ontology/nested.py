@@ -8,6 +8,7 @@ from typing import Any
 from ontonet.checks import brief
 from ontonet.errors import InputError, import_extra
 from ontonet.ontology.graph import MOST_LEVELS, Id, Ontology, as_id, split_path
+from ontonet.ontology.reports import missing_parents
 
 _NAME, _ID = ("name", "label", "title"), ("id", "code")
 _CHILDREN = ("children", "subclasses", "subcategories", "narrower")
@@ -177,6 +178,5 @@ def with_parents_found(
         above[:] = [p for p in above if p in words or p.lower() not in _NO_PARENT]
         missing.update((as_id(parent), None) for parent in above if parent not in words)
         above[:] = [parent if parent in missing else words.resolve(parent) for parent in above]
-    notes = [f"the parent {parent!r} has no entry of its own" for parent in missing]
     names = {key: name for key, name in names.items() if name != key}
-    return Ontology(parents, names, disjoint, notes[:20] if names else [])
+    return Ontology(parents, names, disjoint, missing_parents(missing) if names else [])

@@ -1,7 +1,8 @@
 """An ontology in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from ontonet.ontology.graph import Id, Ontology
 
@@ -25,6 +26,11 @@ def tree_lines(ontology: Ontology, levels: int | None) -> Iterator[str]:
 def _listed(what: str, names: Sequence[str]) -> list[str]:
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
     return [f"{what}: {', '.join(map(repr, names[:5]))}{more}"] if names else []
+
+
+def missing_parents(keys: Iterable[Id]) -> list[str]:
+    """A reader's notes on the first few parents that its file does not list."""
+    return [f"the parent {key!r} has no entry of its own" for key in islice(keys, 20)]
 
 
 def find_problems(ontology: Ontology) -> list[str]:

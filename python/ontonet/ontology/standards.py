@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from ontonet.errors import InputError, import_extra
 from ontonet.ontology.graph import Ontology
+from ontonet.ontology.reports import missing_parents
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
@@ -41,8 +42,9 @@ def from_obo(text: str) -> Ontology:
     outside = {
         parent: None for above in parents.values() for parent in above if parent not in parents
     }
-    notes = [f"the parent {parent!r} has no entry of its own" for parent in outside]
-    return Ontology(parents, names, [pair for pair in disjoint if pair[1] in parents], notes[:20])
+    return Ontology(
+        parents, names, [pair for pair in disjoint if pair[1] in parents], missing_parents(outside)
+    )
 
 
 def from_rdf(data: str | bytes, *, xml: bool) -> Ontology:

@@ -2,7 +2,7 @@
 
 import re
 
-from ontonet.errors import InputError
+from ontonet.errors import located
 from ontonet.ontology.graph import Id, Ontology, split_path
 from ontonet.ontology.nested import with_parents_found
 from ontonet.tables import Table, parse_table
@@ -49,10 +49,8 @@ def from_text(text: str, source: str) -> Ontology:
     width = len(table.rows[0]) if table.rows else 0
     if width == 2 and not _are_paths(table.column(1)):
         pairs = ((a, b) if a and b else (None, a or b) for a, b in table.rows)
-        try:
+        with located(source):
             return Ontology.from_edges(pairs)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
     if width > 2 and table.separator == " ":
         wide = next(k for k, row in enumerate(table.rows) if row[2])
         raise table.fault(wide, "more than two words; put a tab or a comma between the names")
@@ -97,14 +95,9 @@ def _from_records(table: Table, first: int, parent: int, key: int, name: int) ->
             raise table.fault(index, f"the id {row[key]!r} is also that of {names[row[key]]!r}")
         above = [row[parent]] if row[key] and row[parent] else []
         parents.setdefault(row[key] or row[parent], []).extend(above)
-    try:
-        return (
-            with_parents_found(parents, names)
-            if names or _fold(table.rows[first - 1][key]) == "id"
-            else Ontology(parents)
-        )
-    except InputError as error:
-        raise InputError(f"{table.source}: {error}") from None
+    has_entries = names or _fold(table.rows[first - 1][key]) == "id"
+    with located(str(table.source)):
+        return with_parents_found(parents, names) if has_entries else Ontology(parents)
 
 
 def _from_levels(table: Table, first: int, columns: list[int]) -> Ontology:
@@ -118,7 +111,5 @@ def _from_levels(table: Table, first: int, columns: list[int]) -> Ontology:
         if "" in cells[blank:] or blank > len(paths[-1]):
             raise table.fault(index, "a level is empty, above one that is not")
         paths.append(paths[-1][:blank] + cells[blank:])
-    try:
+    with located(str(table.source)):
         return Ontology.from_paths(paths)
-    except InputError as error:
-        raise InputError(f"{table.source}: {error}") from None
