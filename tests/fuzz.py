@@ -26,9 +26,9 @@ from test_ontology import FILES
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
 from ontonet.cli.graphs import read_edges
+from ontonet.io.cells import parse_table
+from ontonet.io.storage import decode
 from ontonet.learning.files import _digest
-from ontonet.storage import decode
-from ontonet.tables import parse_table
 
 TOKENS = (
     *'0 -1 1e308 1e-320 99999999999999999999 2147483648 NaN null true [] {} [[]] "" "x" ,'.split(),  # noqa: SIM905

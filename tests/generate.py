@@ -5,7 +5,7 @@ import shapely
 from checker import SIDES, Layout
 
 import ontonet as on
-from ontonet.scenes.rules.base import RULES
+from ontonet.rules.base import RULES
 
 
 def furnished_room(seed, count=None, noise=0.35):

@@ -13,18 +13,13 @@ from ontonet.logos.tasks import Observed, paper_task
 from ontonet.logos.tuning import Tuned, tune
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
-from ontonet.scenes.coherence import coherent_scores
-from ontonet.scenes.documents import scene_from_dict, scene_to_dict
-from ontonet.scenes.files import read_scenes, write_scenes
-from ontonet.scenes.objects import Some
-from ontonet.scenes.result import Conflict, Result, Status, Violation
-from ontonet.scenes.rules.base import Rule
-from ontonet.scenes.rules.custom import Custom, check_gradient
-from ontonet.scenes.rules.directions import Aligned, Facing
-from ontonet.scenes.rules.distances import Distance, Far, Near, NoOverlap
-from ontonet.scenes.rules.logic import AllOf, AnyOf
-from ontonet.scenes.rules.regions import AgainstWall, KeepOut, Within
-from ontonet.scenes.rules.relations import (
+from ontonet.rules.base import Rule
+from ontonet.rules.custom import Custom, check_gradient
+from ontonet.rules.directions import Aligned, Facing
+from ontonet.rules.distances import Distance, Far, Near, NoOverlap
+from ontonet.rules.logic import AllOf, AnyOf
+from ontonet.rules.regions import AgainstWall, KeepOut, Within
+from ontonet.rules.relations import (
     Above,
     Behind,
     Below,
@@ -36,7 +31,12 @@ from ontonet.scenes.rules.relations import (
     RightOf,
     SideOf,
 )
-from ontonet.scenes.rules.states import Exclusive, Implies, Linear, NormBound
+from ontonet.rules.states import Exclusive, Implies, Linear, NormBound
+from ontonet.scenes.coherence import coherent_scores
+from ontonet.scenes.documents import scene_from_dict, scene_to_dict
+from ontonet.scenes.files import read_scenes, write_scenes
+from ontonet.scenes.objects import Some
+from ontonet.scenes.result import Conflict, Result, Status, Violation
 from ontonet.scenes.scene import Scene
 from ontonet.scenes.schema import scene_schema
 from ontonet.scenes.solve import check, repair, repair_many

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ontonet.errors import InputError, import_extra, unknown
-from ontonet.storage import PathLike, write_bytes
+from ontonet.io.storage import PathLike, write_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ontonet.checks import require
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError, import_extra, located, unknown
-from ontonet.storage import decode
-from ontonet.tables import SEPARATORS, is_number, table_blocks
+from ontonet.io.cells import SEPARATORS, is_number, table_blocks
+from ontonet.io.storage import decode
 
 LABELS = "label", "labels", "class", "target", "y", "category"
 IDS = "id", "index", "", "unnamed: 0", "__index_level_0__"  # never features, unless asked for

@@ -9,9 +9,9 @@ import ontonet as on
 from ontonet.checks import Floats
 from ontonet.cli.shell import read_input, require_folder, say, write_output
 from ontonet.collection import collector_paused
+from ontonet.io.cells import Table, is_number, parse_table, to_csv
+from ontonet.io.storage import decode
 from ontonet.logos.curvature import METHODS
-from ontonet.storage import decode
-from ontonet.tables import Table, is_number, parse_table, to_csv
 
 _ENDS = [
     r"source|src|from|u|head|parent|start|(node)?.?[1a]",

@@ -14,9 +14,9 @@ import ontonet as on
 from ontonet.cli.data import Data, Wanted, numpy_arrays, read_data
 from ontonet.cli.shell import read_input, require_folder, say, write_output
 from ontonet.errors import InputError, located, unknown
+from ontonet.io.cells import to_csv
+from ontonet.io.storage import decode
 from ontonet.learning.text import DEFAULT_ENCODER
-from ontonet.storage import decode
-from ontonet.tables import to_csv
 
 if TYPE_CHECKING:
     from ontonet.learning.classifier import OntologyClassifier

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ontonet.errors import InputError
-from ontonet.storage import read_bytes, write_bytes
+from ontonet.io.storage import read_bytes, write_bytes
 
 
 def read_input(path: str) -> tuple[bytes, str]:

@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 
 from ontonet.checks import Ints, brief
 from ontonet.errors import InputError, located, one_of
+from ontonet.io.storage import PathLike
 from ontonet.learning import files
 from ontonet.learning.catalogue import Catalogue
 from ontonet.learning.knowledge import Knowledge, check_size
@@ -24,7 +25,6 @@ from ontonet.learning.stage import Stage
 from ontonet.learning.targets import read_targets
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Reporter, reporter
-from ontonet.storage import PathLike
 
 
 class Snapshot(NamedTuple):

@@ -13,6 +13,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from ontonet.errors import InputError
+from ontonet.io.storage import PathLike, read_bytes, write_bytes
 from ontonet.learning.catalogue import Catalogue
 from ontonet.learning.knowledge import Knowledge
 from ontonet.learning.memory import RANK, Cell
@@ -20,7 +21,6 @@ from ontonet.learning.network import Network
 from ontonet.learning.scaling import Moments
 from ontonet.learning.targets import Label
 from ontonet.ontology.graph import Id, Ontology
-from ontonet.storage import PathLike, read_bytes, write_bytes
 
 FORMAT, VERSION = "ontonet-model", 1
 

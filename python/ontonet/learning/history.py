@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ontonet.io.storage import PathLike
 from ontonet.learning.pictures import plot_history
-from ontonet.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

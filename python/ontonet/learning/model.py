@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ontonet.checks import Floats, between, brief, thread_count, whole
 from ontonet.errors import InputError, located, one_of
+from ontonet.io.storage import PathLike
 from ontonet.learning.answers import Answers
 from ontonet.learning.evaluation import evaluate, right_answers
 from ontonet.learning.knowledge import Knowledge, overflow
@@ -26,7 +27,6 @@ from ontonet.learning.targets import read_targets
 from ontonet.learning.text import load_encoder
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Reporter, reporter
-from ontonet.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ontonet.figures import PLAIN, new_figure, save_figure
-from ontonet.storage import PathLike
+from ontonet.io.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,12 +9,12 @@ from ontonet import _core
 from ontonet.checks import Floats, Ints
 from ontonet.errors import InputError, import_extra
 from ontonet.figures import PLAIN, new_figure, save_figure
+from ontonet.io.storage import PathLike
 from ontonet.logos.curvature import forman_curvature, node_curvature, read_graph
+from ontonet.rules.base import PairRule
 from ontonet.scenes.lowering import pairs
 from ontonet.scenes.result import Result
-from ontonet.scenes.rules.base import PairRule
 from ontonet.scenes.scene import Scene
-from ontonet.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,9 +8,9 @@ from ontonet import _core
 from ontonet.checks import LARGEST, brief, floats, require, whole
 from ontonet.errors import InputError, located
 from ontonet.logos.graphs import semantic_edges
-from ontonet.scenes.rules.distances import NoOverlap
-from ontonet.scenes.rules.regions import Within
-from ontonet.scenes.rules.relations import Order
+from ontonet.rules.distances import NoOverlap
+from ontonet.rules.regions import Within
+from ontonet.rules.relations import Order
 from ontonet.scenes.scene import Scene
 
 

@@ -14,11 +14,11 @@ import numpy as np
 from ontonet import _core
 from ontonet.checks import Floats, thread_count, whole
 from ontonet.errors import InputError
+from ontonet.io.storage import PathLike, read_bytes, write_bytes
 from ontonet.logos.loop import REFERENCE_WEIGHTS, Logos
 from ontonet.logos.tasks import Observed, as_observed, lower_task
 from ontonet.progress import Reporter, reporter, timed_reports
 from ontonet.scenes.scene import Scene
-from ontonet.storage import PathLike, read_bytes, write_bytes
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

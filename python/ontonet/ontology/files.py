@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError, located
+from ontonet.io.storage import PathLike, decode, read_bytes
 from ontonet.ontology import nested, standards, tabular
 from ontonet.ontology.graph import Ontology
-from ontonet.storage import PathLike, decode, read_bytes
 
 _SUFFIXES = {
     "json": "json", "yaml": "yaml", "yml": "yaml", "obo": "obo", "ttl": "turtle", "nt": "turtle",

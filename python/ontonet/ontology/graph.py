@@ -13,7 +13,7 @@ import numpy as np
 
 from ontonet.checks import brief
 from ontonet.errors import InputError, unknown
-from ontonet.storage import PathLike
+from ontonet.io.storage import PathLike
 
 Id = str | int
 STEP = " > "  # between the names of a path

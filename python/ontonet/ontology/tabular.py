@@ -3,9 +3,9 @@
 import re
 
 from ontonet.errors import located
+from ontonet.io.cells import Table, parse_table
 from ontonet.ontology.graph import Id, Ontology, split_path
 from ontonet.ontology.nested import with_parents_found
-from ontonet.tables import Table, parse_table
 
 _THING = r"(unique|class|category|concept|term|node)"
 _HEADS = {  # each without its spaces and underscores; the earlier pattern wins

@@ -7,7 +7,7 @@ from typing import Any
 
 from ontonet.errors import InputError
 from ontonet.ontology.graph import Ontology
-from ontonet.scenes.rules.base import Rule
+from ontonet.rules.base import Rule
 
 
 @dataclass

@@ -13,12 +13,12 @@ import numpy as np
 
 from ontonet.checks import brief
 from ontonet.errors import InputError, located, one_of, unknown
+from ontonet.rules.base import RULES, Rule
+from ontonet.rules.logic import DEEPEST
+from ontonet.rules.states import triplets
 from ontonet.scenes.books import RuleBook
 from ontonet.scenes.objects import AXES, TURNS, Some
 from ontonet.scenes.result import Result
-from ontonet.scenes.rules.base import RULES, Rule
-from ontonet.scenes.rules.logic import DEEPEST
-from ontonet.scenes.rules.states import triplets
 from ontonet.scenes.scene import Scene
 
 Document = dict[str, Any]

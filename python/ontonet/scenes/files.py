@@ -14,14 +14,14 @@ import msgspec
 from ontonet.checks import brief
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError, located, unknown
+from ontonet.io.storage import PathLike, decode, read_bytes, write_bytes
 from ontonet.ontology.graph import Ontology
+from ontonet.rules.base import Rule
+from ontonet.rules.logic import as_rules
 from ontonet.scenes.books import RuleBook, vocabulary
 from ontonet.scenes.documents import Document, read_rules, scene_from_dict, scene_to_dict
 from ontonet.scenes.result import Result
-from ontonet.scenes.rules.base import Rule
-from ontonet.scenes.rules.logic import as_rules
 from ontonet.scenes.scene import Scene
-from ontonet.storage import PathLike, decode, read_bytes, write_bytes
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 

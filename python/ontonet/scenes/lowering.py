@@ -12,7 +12,7 @@ from ontonet.errors import InputError, located
 from ontonet.scenes.objects import TURNS, Objects, Some, without_some
 
 if TYPE_CHECKING:
-    from ontonet.scenes.rules.base import Rule
+    from ontonet.rules.base import Rule
 
 NONE = -1  # no second object: the world
 INF = float("inf")

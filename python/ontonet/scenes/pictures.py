@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ontonet.checks import Floats
 from ontonet.figures import PLAIN, new_figure, save_figure
+from ontonet.io.storage import PathLike
+from ontonet.rules.regions import KeepOut
 from ontonet.scenes.result import Conflict, Result, find_violations
-from ontonet.scenes.rules.regions import KeepOut
 from ontonet.scenes.scene import Scene
-from ontonet.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ from ontonet import _core
 from ontonet.checks import Floats
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError
+from ontonet.io.storage import PathLike
 from ontonet.scenes.scene import Scene
-from ontonet.storage import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

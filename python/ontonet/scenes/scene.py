@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from ontonet.checks import Floats, Ints, brief
 from ontonet.errors import ArgumentError, InputError, located, unknown
 from ontonet.ontology.graph import Ontology
+from ontonet.rules.base import Rule
+from ontonet.rules.logic import as_rules
+from ontonet.rules.states import BLOCKS
 from ontonet.scenes.lowering import Lowering, scales
 from ontonet.scenes.objects import TURNS, Objects
-from ontonet.scenes.rules.base import Rule
-from ontonet.scenes.rules.logic import as_rules
-from ontonet.scenes.rules.states import BLOCKS
 
 
 class Scene(Objects):

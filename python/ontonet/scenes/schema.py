@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
+from ontonet.rules.base import RULES, Rule
+from ontonet.rules.states import Triplets
 from ontonet.scenes.documents import Document, ObjectEntry, SceneEntry
 from ontonet.scenes.objects import TURNS, Some
 from ontonet.scenes.result import Status
-from ontonet.scenes.rules.base import RULES, Rule
-from ontonet.scenes.rules.states import Triplets
 
 _RULE_LIST = {"type": "array", "items": {"$ref": "#/$defs/rule"}}
 _WORDS = {"turn": TURNS, "frame": ("world", "target")}

@@ -7,10 +7,10 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Floats, Ints, brief, floats, values
 from ontonet.errors import InputError, one_of
+from ontonet.rules.base import NOBODY, Corner, Rule, Selector, Table
 from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.polygon import Polygon, Wall
-from ontonet.scenes.rules.base import NOBODY, Corner, Rule, Selector, Table
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
 

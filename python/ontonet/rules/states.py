@@ -6,10 +6,10 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Floats, Ints, brief, floats, require, values
 from ontonet.errors import InputError, one_of
+from ontonet.rules.base import Axis, Numbers, Rule, Selector
+from ontonet.rules.distances import length_range
 from ontonet.scenes.lowering import INF, MOST_PAIRS, NONE, Lowering
 from ontonet.scenes.objects import MOST_NUMBERS, Objects
-from ontonet.scenes.rules.base import Axis, Numbers, Rule, Selector
-from ontonet.scenes.rules.distances import length_range
 
 BLOCKS = {"bound": range(16), "form": range(16, 48), "intent": range(48, 64)}
 

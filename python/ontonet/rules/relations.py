@@ -7,8 +7,8 @@ import numpy as np
 
 from ontonet.checks import Ints, require, values
 from ontonet.errors import InputError, one_of
+from ontonet.rules.base import Axis, Numbers, PairRule
 from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, Lowering
-from ontonet.scenes.rules.base import Axis, Numbers, PairRule
 
 UP = -1
 

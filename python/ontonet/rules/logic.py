@@ -7,9 +7,9 @@ import numpy as np
 
 from ontonet.checks import Ints, brief
 from ontonet.errors import InputError, located
+from ontonet.rules.base import Rule
 from ontonet.scenes.lowering import Lowering
 from ontonet.scenes.objects import Objects
-from ontonet.scenes.rules.base import Rule
 
 DEEPEST = 32
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ontonet.checks import Floats
 from ontonet.errors import InputError
-from ontonet.storage import PathLike
+from ontonet.io.storage import PathLike
 
 SEPARATORS = "\t", ";", ",", "|", " "
 _SAMPLE = 200  # rows that decide the separator and the width

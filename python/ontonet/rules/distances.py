@@ -8,9 +8,9 @@ import numpy as np
 
 from ontonet.checks import Floats, Ints, brief, require, values
 from ontonet.errors import InputError
+from ontonet.rules.base import Numbers, PairRule, Rule, Selector
 from ontonet.scenes.lowering import INF, MOST_PAIRS, Lowering
 from ontonet.scenes.objects import Objects
-from ontonet.scenes.rules.base import Numbers, PairRule, Rule, Selector
 
 MOST_IN_CHOICE = 200  # objects of a no_overlap inside any_of, whose pairs are all listed
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from ontonet.checks import Floats, Ints, floats, positive, require
 from ontonet.errors import InputError, located
+from ontonet.rules.base import Rule
+from ontonet.rules.states import bounds
 from ontonet.scenes.lowering import Lowering, typical_spacing
 from ontonet.scenes.objects import Objects
-from ontonet.scenes.rules.base import Rule
-from ontonet.scenes.rules.states import bounds
 
 
 class Custom(Rule):

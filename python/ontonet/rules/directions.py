@@ -2,9 +2,9 @@
 
 from ontonet.checks import Ints, values
 from ontonet.errors import InputError
+from ontonet.rules.base import NOBODY, Numbers, PairRule
 from ontonet.scenes.lowering import Lowering
 from ontonet.scenes.objects import Objects, without_some
-from ontonet.scenes.rules.base import NOBODY, Numbers, PairRule
 
 
 class Facing(PairRule, word="facing"):
