@@ -18,7 +18,10 @@ def worlds():
     yield (
         "Toy world",
         16,
-        [(w.X, w.motion, w.category, w.kind) for w in map(on.toy_world, (600, 3000), (0, 1))],
+        [
+            (w.X, w.motion, w.category, w.kind)
+            for w in map(on.toy_world, (600, 3000), (0, 1), strict=True)
+        ],
     )
     for name, make in (
         [] if quick() else [("CLINC150", curricula.clinc), ("Fashion", curricula.fashion)]

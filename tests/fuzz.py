@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import safetensors.numpy
-from checker import Layout, worst
+from claims import check_scene
 from generate import furnished_room, small_scene
-from test_ontology import FILES
+from ontology.test_ontology import FILES
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
@@ -34,23 +34,6 @@ TOKENS = (
     *'0 -1 1e308 1e-320 99999999999999999999 2147483648 NaN null true [] {} [[]] "" "x" ,'.split(),  # noqa: SIM905
     *("\n", "\t", '"', ";", " > ", "\0", "é", "#", "*a", "<", "\\ud800", '{"some":0}', "3", "0.5"),
 )
-
-
-def check_scene(seed, folder=None):
-    """Each has a planted solution, so none is infeasible."""
-    scene, planted, unit = small_scene(seed)
-    result = on.repair(scene)
-    assert result.status != "infeasible"
-    if result.feasible:
-        assert worst(result) <= 1e-5 * unit
-        cost = Layout(scene, result.positions, result.yaw).cost()
-        assert np.isclose(result.cost, cost, rtol=1e-6, atol=1e-12)
-    if result.status == "optimal":
-        assert result.cost <= Layout(scene, planted).cost() * (1 + 1e-6)
-        other = on.repair(scene.replace(positions=(scene.positions + planted) / 2))
-        rival = Layout(scene, other.positions, other.yaw).cost() if other.feasible else np.inf
-        assert result.cost <= rival * (1 + 1e-4) + 1e-9 * unit**2
-    return str(result.status)
 
 
 def damaged(data, rng):

@@ -1,6 +1,5 @@
 """Checks of numbers and arrays that come from users."""
 
-import functools
 import math
 import numbers
 import os
@@ -24,10 +23,10 @@ def floats(value: Any, what: str, *, none: float = math.nan) -> Floats:
     try:
         array = np.asarray(value)
         if array.dtype == object:
-            array = np.where(np.equal(array, None), none, array)  # type: ignore[call-overload]
+            array = np.where(np.equal(array, None), none, array)
         if array.dtype.kind in "biufO":
             return np.array(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"{what} must be numbers, in rows of one length; got {brief(value)}")
 
@@ -87,11 +86,6 @@ def whole(value: object, what: str, least: int = 1) -> int:
     raise InputError(f"{what} must be a whole number, at least {least}; got {brief(value)}")
 
 
-@functools.cache
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def thread_count(threads: int | None) -> int:
     """`None` means every core."""
-    return _cores() if threads is None else min(whole(threads, "threads"), 256)
+    return (os.process_cpu_count() or 1) if threads is None else min(whole(threads, "threads"), 256)

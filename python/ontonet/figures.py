@@ -14,7 +14,7 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' text st
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 
-def new_figure(size: tuple[float, float], *, shown: bool) -> "Figure":
+def new_figure(size: tuple[float, float], *, shown: bool) -> Figure:
     """Only a figure to be `shown` goes through pyplot, which keeps it until it is closed."""
     if shown:
         make = import_extra("matplotlib.pyplot", "plot").figure
@@ -31,7 +31,7 @@ def picture_format(path: PathLike) -> str:
     return suffix
 
 
-def save_figure(figure: "Figure", path: PathLike) -> None:
+def save_figure(figure: Figure, path: PathLike) -> None:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=picture_format(path), dpi=110)
     write_bytes(path, buffer.getvalue())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from checker import Layout, worst
-from fuzz import check_scene
+from claims import check_scene
 from generate import furnished_room, small_scene
 
 import ontonet as on

@@ -47,7 +47,7 @@ def column_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def load_rows(
-    source: str, model: "OntologyClassifier", labelled: bool, options: dict[str, Any]
+    source: str, model: OntologyClassifier, labelled: bool, options: dict[str, Any]
 ) -> Data:
     """A model that has learned knows its columns."""
     names = [name for name in [options["text"] or getattr(model, "_text_name", None)] if name]
@@ -79,7 +79,7 @@ def load_rows(
     return data
 
 
-def fit(model: "OntologyClassifier", source: str, options: dict[str, Any]) -> None:
+def fit(model: OntologyClassifier, source: str, options: dict[str, Any]) -> None:
     data, first = load_rows(source, model, True, options), not model.__sklearn_is_fitted__()
     with located(source):
         model.extend(data.x, Columns(data.y, data.labels))

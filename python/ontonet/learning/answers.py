@@ -65,7 +65,7 @@ class Answers:
         used, which = np.unique(places, return_inverse=True)
         blank = self.known.catalogue.blank if places.ndim == 2 else None
         labels = as_array([self.words[place] if place >= 0 else blank for place in used])
-        return labels[which].reshape(places.shape)
+        return np.reshape(labels[which], places.shape)
 
     def scores(self, outputs: Singles) -> Singles:
         """A column for each entry of `classes`; −∞ for a class that has nothing below it."""

@@ -34,7 +34,7 @@ class Snapshot(NamedTuple):
     step: int
     steps: int
     pressure: float  # the zip's λ
-    model: "OntologyClassifier"
+    model: OntologyClassifier
 
 
 Watch = Callable[[Snapshot], object] | None

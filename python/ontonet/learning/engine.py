@@ -21,5 +21,5 @@ def instruction_set() -> str:
         return one_of("instruction set for this processor", chosen, known)
 
 
-def engine() -> "Engine":
+def engine() -> Engine:
     return cast("Engine", importlib.import_module(f"ontonet._network_{instruction_set()}"))

@@ -156,7 +156,7 @@ def _assembled(header: _Header, arrays: dict[str, NDArray[Any]]) -> Knowledge:
     if not (
         all(np.isfinite(array).all() for array in arrays.values())
         and all(table.shape[1:] == (features,) for table in tables)
-        and all(min(values) >= 0 and max(values) < end for values, end in numbers)
+        and all(0 <= value < end for values, end in numbers for value in np.ravel(values))
         and (known.moments.centre.shape, len(known.moments.sums)) == ((features,), 4)
         and classes
         == len(set(header.ids))

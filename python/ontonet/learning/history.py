@@ -22,7 +22,7 @@ class Moment(NamedTuple):
     pressure: float
 
 
-def level_accuracy(model: "OntologyClassifier", X: Any, y: Any) -> float | None:
+def level_accuracy(model: OntologyClassifier, X: Any, y: Any) -> float | None:
     """As the paper has it: by the best score among the level's classes. `None` if untaught."""
     names, truths = model.classes_.astype(str), np.asarray(y).astype(str)
     columns = np.flatnonzero(np.isin(names, truths))
@@ -41,7 +41,7 @@ class History(list[Moment]):
     def __init__(self, X: Any, levels: Mapping[str, Any]) -> None:
         self._x, self._levels, self._last = X, levels, (0, "")
 
-    def __call__(self, now: "Snapshot") -> None:
+    def __call__(self, now: Snapshot) -> None:
         step, phase = self._last
         taken = now.step - step if now.step > step and now.phase == phase else now.step
         self._last = now.step, now.phase
@@ -52,6 +52,6 @@ class History(list[Moment]):
             Moment(total, now.phase, accuracy, now.model.network_.off_diagonal(), now.pressure)
         )
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the accuracy at each level, the OffDiag score and λ."""
         return plot_history(self, path)

@@ -40,7 +40,7 @@ class Knowledge:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
-    def predictor(self) -> "Predictor":
+    def predictor(self) -> Predictor:
         network, offsets = self.network, offsets_for(self.outcomes, self.network.outputs)
         return engine().Predictor(network.layers, network.leak, self.moments.centre, offsets)
 

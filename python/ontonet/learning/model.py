@@ -118,7 +118,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         if level is None and min_confidence == 0:
             best = self._best(X)
-            return self._answers.best.take(best, axis=0)
+            return np.asarray(self._answers.best.take(best, axis=0))
         min_confidence = between(min_confidence, "min_confidence", 0, 1)
         outputs = self._outputs(X)
         if isinstance(level, str):
@@ -197,7 +197,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Those that the group lasso returned to the pool."""
         return self._known.capacity - self._known.network.width
 
-    def plot(self, path: PathLike | None = None, X: Any = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, X: Any = None) -> Figure:
         """Draw the weights, who owns each neuron, and the activations for the rows of X."""
         from ontonet.learning.pictures import plot_model
 

@@ -84,7 +84,7 @@ class Network:
         ]
         return self.with_layers([layer[:, neurons] for layer in layers[:-1]] + layers[-1:])
 
-    def over(self, locked: "Network") -> Self:
+    def over(self, locked: Network) -> Self:
         """With the very bits of an earlier, smaller network in their places."""
         layers = [layer.copy() for layer in self.layers]
         for layer, old in zip(layers, locked.layers, strict=True):

@@ -18,7 +18,7 @@ SHARED, FREE = "#9aa5b1", "#ffffff"
 COLOURS = "#1f77b4 #ff7f0e #2ca02c #d62728 #9467bd #8c564b #e377c2 #bcbd22 #17becf #393b79".split()  # noqa: SIM905
 
 
-def owner_colours(model: "Model") -> tuple[list[str], dict[str, str]]:
+def owner_colours(model: Model) -> tuple[list[str], dict[str, str]]:
     """The name of each neuron's owner, with the free neurons last, and a colour for each name."""
     owners = model.ownership_.owners
     branches = [str(owner) for owner in dict.fromkeys(owners) if owner is not None]
@@ -39,7 +39,7 @@ def _legend(axes: Any, handles: list[Any], names: Sequence[str], **options: Any)
         text.set(text=name, **PLAIN)
 
 
-def plot_model(model: "Model", path: PathLike | None, x: Any) -> "Figure":
+def plot_model(model: Model, path: PathLike | None, x: Any) -> Figure:
     network, activations = model.network_, [] if x is None else model.activations(x)
     heights = [3, *[1.5] * bool(activations), 0.9]
     figure = new_figure((max(7, 2.4 * len(network.layers)), sum(heights)), shown=path is None)
@@ -69,7 +69,7 @@ def plot_model(model: "Model", path: PathLike | None, x: Any) -> "Figure":
     return figure
 
 
-def plot_history(history: Sequence["Moment"], path: PathLike | None) -> "Figure":
+def plot_history(history: Sequence[Moment], path: PathLike | None) -> Figure:
     figure = new_figure((8, 5), shown=path is None)
     top, bottom = figure.subplots(2, sharex=True)
     steps = [moment.step for moment in history]

@@ -62,7 +62,7 @@ def read_targets(y: Any, count: int) -> Targets:
     paths, fillers = [], list[Any]()
     for given, row in zip(numbers, np.unique(which, return_index=True)[1], strict=True):
         cells = given if table.ndim == 2 else (given,)
-        labels = [_label(cell, row) for cell in cells]
+        labels = [_label(cell, int(row)) for cell in cells]
         path = tuple(label for label in labels if label is not None)
         if not path or None in labels[: len(path)]:
             raise InputError(f"row {row} of y lacks a label (it is empty or NaN): {brief(given)}")

@@ -70,7 +70,7 @@ class Encoder:
         order, found = np.argsort(lengths, kind="stable"), list[Singles]()
         done = 0
         while done < len(order):
-            batch = order[done : done + 1 + BATCH_TOKENS // max(lengths[order[done]], 1)]
+            batch = order[done : done + 1 + BATCH_TOKENS // max(int(lengths[order[done]]), 1)]
             ids = np.array(
                 [tokens[row] for row in batch if lengths[row] == lengths[batch[0]]], np.int64
             )

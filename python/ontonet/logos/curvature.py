@@ -142,7 +142,7 @@ def _number(edges: Any, names: Sequence[Hashable]) -> tuple[Sequence[Hashable], 
             if isinstance(pair, str) or u is None or v is None or u != u or v != v:
                 raise ValueError
             flat += numbers.setdefault(u, len(numbers)), numbers.setdefault(v, len(numbers))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"edge {len(flat) // 2} must be two node names; got {brief(pair)}"
             ) from None

@@ -74,7 +74,7 @@ class SemanticGraph:
         return graph
 
     @classmethod
-    def from_networkx(cls, graph: Any, state: str = "state", **arguments: Any) -> "SemanticGraph":
+    def from_networkx(cls, graph: Any, state: str = "state", **arguments: Any) -> SemanticGraph:
         """From a graph whose nodes have a `state`. Other arguments go to its `Scene`."""
         nodes: dict[Hashable, dict[str, Any]] = dict(graph.nodes(data=True))
         for node, data in nodes.items():
@@ -92,7 +92,7 @@ class SemanticGraph:
 
 def plot_curvature(
     edges: Any, weights: Any = None, method: str = "augmented", *, path: PathLike | None = None
-) -> "Figure":
+) -> Figure:
     """Draw a graph with its edges coloured by curvature. With a path, save the picture there."""
     nodes, ends, edge_weights, _ = read_graph(edges, weights)
     values = forman_curvature(ends, edge_weights if edge_weights.size else None, method)

@@ -75,7 +75,7 @@ class Tuned:
         write_bytes(path, msgspec.json.encode(self))
 
     @staticmethod
-    def load(path: PathLike) -> "Tuned":
+    def load(path: PathLike) -> Tuned:
         try:
             tuned = msgspec.json.decode(read_bytes(path), type=Tuned)
         except msgspec.MsgspecError as error:
@@ -98,7 +98,7 @@ def tune(
     resume: Tuned | None = None,
     checkpoint: PathLike | None = None,
     threads: int | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Reporter | bool = True,
 ) -> Tuned:
     """Search for the weights and β under which `logos` (default: `Logos()`) does best.

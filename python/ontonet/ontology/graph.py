@@ -91,7 +91,7 @@ class Ontology:
         edges: Iterable[Sequence[Any]],
         names: Mapping[Any, str] | None = None,
         disjoint: Iterable[Iterable[Any]] = (),
-    ) -> "Ontology":
+    ) -> Ontology:
         """From (parent, child) pairs. A parent of `None` makes a root."""
         parents: dict[Id, list[Id]] = {}
         for edge in edges:
@@ -106,7 +106,7 @@ class Ontology:
     @classmethod
     def from_paths(
         cls, paths: Iterable[str | Sequence[Any]], disjoint: Iterable[Iterable[Any]] = ()
-    ) -> "Ontology":
+    ) -> Ontology:
         """From "A > B > C", or ("A", "B", "C").
 
         A name in two places is two classes, whose ids are their paths.
@@ -126,14 +126,14 @@ class Ontology:
         return cls(parents, names, disjoint)
 
     @classmethod
-    def from_dict(cls, document: Any) -> "Ontology":
+    def from_dict(cls, document: Any) -> Ontology:
         """From nested dictionaries and lists, or from what `to_dict` returns."""
         from ontonet.ontology.nested import from_document
 
         return from_document(document)
 
     @classmethod
-    def read(cls, path: PathLike) -> "Ontology":
+    def read(cls, path: PathLike) -> Ontology:
         """Read a table, paths, JSON, YAML, OBO, or SKOS or OWL in Turtle or RDF/XML."""
         from ontonet.ontology.files import read_ontology
 
@@ -147,7 +147,7 @@ class Ontology:
         ]
         return {"classes": classes, "disjoint": list(map(list, self.disjoint))}
 
-    def above(self, words: Iterable[Any]) -> "Ontology":
+    def above(self, words: Iterable[Any]) -> Ontology:
         """The part that holds these classes and their ancestors."""
         keys = {
             one: None

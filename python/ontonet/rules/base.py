@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     Selector = ArrayLike
     Numbers = ArrayLike
     Axis = ArrayLike
-    Corner: TypeAlias = Any
-    Table: TypeAlias = Any
+    type Corner = Any
+    type Table = Any
 else:
     Selector = str | int | list[str | int]
     Numbers = float | list[float]
@@ -28,7 +28,7 @@ else:
     Corner = list[float | None]
     Table = list[list[float]]
 
-RULES: dict[str, type["Rule"]] = {}
+RULES: dict[str, type[Rule]] = {}
 NOBODY: Ints = np.zeros(0, np.int32)
 
 
@@ -76,7 +76,7 @@ class Rule(_Declared):
         return 1 / float(self.weight)
 
     @classmethod
-    def fields(cls) -> dict[str, "dataclasses.Field[Any]"]:
+    def fields(cls) -> dict[str, dataclasses.Field[Any]]:
         """In the order of the arguments."""
         ordered = sorted(dataclasses.fields(cls), key=lambda entry: entry.kw_only is True)
         return {entry.name: entry for entry in ordered}

@@ -117,7 +117,7 @@ class KeepOut(_Region, word="keep_out"):
         if dim > 3:
             raise InputError(f"needs a scene of at most 3 dimensions, not {dim}")
         lower, upper = (corner[:dim] for corner in self.corners(to.objects))
-        if not (lower < upper).all() or np.isinf([lower, upper]).all():
+        if not (lower < upper).all() or np.isinf(np.r_[lower, upper]).all():
             raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
         ends = np.abs([*lower, *upper])
         far = _far_away(to.objects) + 2 * ends[ends < INF].max()
@@ -159,7 +159,7 @@ class AgainstWall(Rule, word="against_wall"):
                 to.choose(len(group), [partial(touch, wall) for wall in self._allowed(walls)])
             members = members[~housed]
         if members.size:
-            name = to.objects.name(members[0])
+            name = to.objects.name(int(members[0]))
             raise InputError(f"{name!r} has no walls: add a hard within rule that covers it")
 
     def _allowed(self, walls: list[Wall]) -> list[Wall]:

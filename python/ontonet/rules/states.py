@@ -1,6 +1,6 @@
 """Rules on any coordinates of a state."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Triplets(TypedDict):
 
 
 if TYPE_CHECKING:
-    Matrix: TypeAlias = Any
-    Bound: TypeAlias = Any
+    type Matrix = Any
+    type Bound = Any
 else:
     Matrix = list[list[float]] | Triplets
     Bound = float | list[float | None] | None

@@ -48,7 +48,7 @@ def json_values(text: str, source: PathLike) -> Iterator[tuple[int, Any]]:
             raise InputError(f"{place}: not valid JSON: {error.msg}") from None
         except InputError as error:
             raise InputError(f"{source}, line {line}: {error}") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise InputError(
                 f"{source}, line {line}: nested too deeply, or a number too long"
             ) from None

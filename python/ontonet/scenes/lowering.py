@@ -46,9 +46,7 @@ def scales(objects: Objects) -> tuple[float, float]:
 class Lowering:
     """What a rule needs to state itself: the objects, and the builder of primitives."""
 
-    def __init__(
-        self, objects: Objects, rules: Sequence["Rule"], scale: tuple[float, float]
-    ) -> None:
+    def __init__(self, objects: Objects, rules: Sequence[Rule], scale: tuple[float, float]) -> None:
         self.objects = objects
         self.rules = rules
         self.scale = scale
@@ -105,12 +103,12 @@ class Lowering:
         if self.objects.dim not in (2, 3):
             raise InputError(f"needs a scene of 2 or 3 dimensions, not {self.objects.dim}")
 
-    def _add(self, index: int, rule: "Rule") -> None:
+    def _add(self, index: int, rule: Rule) -> None:
         self.index = index
         self.build.begin_rule(index, rule.softness())
         rule.constrain(self)
 
-    def _each_rule(self, visit: Callable[[int, "Rule"], Any]) -> None:
+    def _each_rule(self, visit: Callable[[int, Rule], Any]) -> None:
         for index, rule in enumerate(self.rules):
             with located(f"rule {index} ({rule.word})"):
                 visit(index, rule)

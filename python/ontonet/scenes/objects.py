@@ -175,7 +175,7 @@ class Objects:
             (indices >= 0) & (indices < len(self)),
             lambda row: f"there is no object {indices[row]}: the scene has {len(self)}",
         )
-        return indices.astype(np.int32)
+        return np.array(indices, np.int32)
 
     # Reading the arguments
 

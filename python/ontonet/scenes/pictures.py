@@ -21,7 +21,7 @@ MOST_LABELS = 80
 CALM, FAULT, LOCKED, INK = "#4f8fc0", "#d9480f", "#8d99a6", "#22303c"
 
 
-def plot_results(results: Sequence[Result], path: PathLike | None = None) -> "Figure":
+def plot_results(results: Sequence[Result], path: PathLike | None = None) -> Figure:
     """One row of two panels for each result."""
     figure = new_figure((11, 4.9 * len(results)), shown=path is None)
     for axes, result in zip(figure.subplots(len(results), 2, squeeze=False), results, strict=True):
@@ -68,7 +68,7 @@ def regions_and_window(
     return [(zone, corners.clip(far[0], far[1])) for zone, corners in regions], window
 
 
-def draw_result(before: "Axes", after: "Axes", result: Result) -> None:
+def draw_result(before: Axes, after: Axes, result: Result) -> None:
     scene = result.original
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
@@ -101,7 +101,7 @@ def _window(points: Floats) -> Floats:
 
 
 def _draw_objects(
-    axes: "Axes",
+    axes: Axes,
     scene: Scene,
     positions: Floats,
     yaw: Floats,
@@ -141,7 +141,7 @@ def _draw_objects(
             axes.plot(*outlines[index][:2].T, color=tints[index], lw=2.5, solid_capstyle="butt")
 
 
-def _draw_moves(axes: "Axes", result: Result, old: list[Floats]) -> None:
+def _draw_moves(axes: Axes, result: Result, old: list[Floats]) -> None:
     from matplotlib.collections import PolyCollection
 
     scene = result.original

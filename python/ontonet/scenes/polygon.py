@@ -21,7 +21,7 @@ class Wall(NamedTuple):
     high: float = np.inf
 
     @classmethod
-    def between(cls, start: Floats, end: Floats) -> "Wall":
+    def between(cls, start: Floats, end: Floats) -> Wall:
         """The room is to the left, going from start to end."""
         along = (end - start) / np.hypot(*(end - start))
         normal = np.array([-along[1], along[0]])

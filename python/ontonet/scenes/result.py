@@ -95,7 +95,7 @@ class Result:
     max_violation: float  # of the hard rules
     original: Scene
 
-    def __init__(self, scene: Scene, outcome: "_core._Outcome", tolerance: float) -> None:
+    def __init__(self, scene: Scene, outcome: _core._Outcome, tolerance: float) -> None:
         status, self.cost, self.max_violation, self._x, self._conflict, self._memory = outcome
         self.status = _STATUSES[status]
         self.original = scene
@@ -135,7 +135,7 @@ class Result:
         keys = (_identify(self.original, rule, objects) for rule, objects, *_ in self._conflict)
         return [Conflict(*key) for key in dict.fromkeys(keys)]
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the scene from above, before and after. With a path, save the picture there."""
         from ontonet.scenes.pictures import plot_results
 
@@ -145,7 +145,7 @@ class Result:
         stride = self.original._problem.stride
         return self._x[: len(self.original) * stride].reshape(-1, stride)
 
-    def _outcome(self) -> "_core._Outcome":
+    def _outcome(self) -> _core._Outcome:
         """Without the multipliers, which live in C++."""
         status = _STATUSES.index(self.status)
         return status, self.cost, self.max_violation, self._x, self._conflict, None

@@ -55,7 +55,7 @@ def repair_many(
     tolerance: float | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Reporter | None = None,
 ) -> list[Result]:
     """Repair each scene, side by side. The results are in order; `time_limit` is for each.
@@ -129,13 +129,13 @@ class _Poll:
         self(done, time.perf_counter() - self._began, violation)
 
 
-def _repair_remotely(scenes: list[Scene], settings: dict[str, Any]) -> list["_core._Outcome"]:
+def _repair_remotely(scenes: list[Scene], settings: dict[str, Any]) -> list[_core._Outcome]:
     return [result._outcome() for result in repair_many(scenes, **settings)]
 
 
 def _distribute(
-    executor: "Executor", scenes: list[Scene], settings: dict[str, Any], poll: _Poll | None
-) -> list["_core._Outcome"]:
+    executor: Executor, scenes: list[Scene], settings: dict[str, Any], poll: _Poll | None
+) -> list[_core._Outcome]:
     size = 1 + len(scenes) // MOST_TASKS
     chunks = (scenes[first : first + size] for first in range(0, len(scenes), size))
     futures = [executor.submit(_repair_remotely, chunk, settings) for chunk in chunks]
