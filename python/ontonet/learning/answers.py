@@ -97,9 +97,8 @@ class Answers:
                 # Any ancestor will do, not only those on the path: the deepest, then the likeliest.
                 depths = np.array([self.known.catalogue.graph.depth(key) for key in self.keys])
                 sure = (chances >= confidence) & (self.members[winners].toarray() > 0)
-                return np.where(
-                    sure.any(axis=1), (sure * (2 * depths + chances)).argmax(axis=1), -1
-                )
+                deepest = (sure * (2 * depths + chances)).argmax(axis=1)
+                return np.asarray(np.where(sure.any(axis=1), deepest, -1))
             routes = np.where(np.take_along_axis(chances, routes, 1) >= confidence, routes, -1)
         if level is None and self.known.catalogue.columns:
             return np.asarray(routes)

@@ -147,7 +147,7 @@ def _assembled(header: _Header, arrays: dict[str, NDArray[Any]]) -> Knowledge:
     )
     features, outputs, classes = known.network.features, known.network.outputs, len(header.ids)
     tables = [arrays[name] for name in arrays if name.startswith(("memory", "moments"))]
-    numbers = [
+    numbers: list[tuple[Any, int]] = [
         ([*header.classes, *(step for path in header.paths for step in path)], classes),
         ([*header.outcomes, *(output for one in header.scoring for output in one)], outputs),
         (ranks, RANK + 1),

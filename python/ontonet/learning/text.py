@@ -54,9 +54,9 @@ class Encoder:
             self._first = bool(
                 pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
             )
-            tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
-            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MOST_TOKENS)
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(MOST_TOKENS)
             self._session = runtime.InferenceSession(weights, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime raises bare exceptions
             raise InputError(f"the encoder {name!r} is damaged: {error}") from None
