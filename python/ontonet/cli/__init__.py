@@ -23,6 +23,9 @@ class _Commands(click.Group):
             raise
         except (InputError, MissingExtraError, OSError) as error:
             raise _BadInput(str(error)) from None
+        except MemoryError:
+            pass  # leaving the handler frees what the failed work holds
+        raise _BadInput("out of memory; give a smaller input, or split it into parts")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

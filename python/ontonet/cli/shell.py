@@ -1,12 +1,17 @@
 """What the commands share."""
 
+import os
+import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 import click
 
 from ontonet.errors import InputError
-from ontonet.io.storage import read_bytes, write_bytes
+from ontonet.io.storage import read_bytes, replacing, require_writable
 
 
 def read_input(path: str) -> tuple[bytes, str]:
@@ -14,20 +19,49 @@ def read_input(path: str) -> tuple[bytes, str]:
     return (sys.stdin.buffer.read(), "<stdin>") if path == "-" else (read_bytes(path), path)
 
 
+@contextmanager
+def output_stream(path: str) -> Iterator[BinaryIO]:
+    """Standard output for "-", or else a draft that replaces the file unless the block raises."""
+    with nullcontext(sys.stdout.buffer) if path == "-" else replacing(path) as stream:
+        yield stream
+        stream.flush()
+
+
 def write_output(path: str, data: bytes) -> None:
-    if path == "-":
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    else:
-        write_bytes(path, data)
+    with output_stream(path) as stream:
+        stream.write(data)
 
 
-def require_folder(path: str | None) -> None:
-    """Fail before the work, not after it."""
-    if path and not Path(path).resolve().parent.is_dir():
-        raise InputError(f"{path}: there is no such folder")
-    if path and Path(path).is_dir():
-        raise InputError(f"{path}: is a folder")
+def require_output(path: str | None, **others: str | None) -> None:
+    """Refuse, before the work, an output that cannot be written or would replace another file.
+
+    Each keyword says what the other file holds: `require_output(output, data=source)`.
+    """
+    if path is None:
+        return
+    if path != "-":
+        if not Path(path).resolve().parent.is_dir():
+            raise InputError(f"{path}: there is no such folder")
+        if Path(path).is_dir():
+            raise InputError(f"{path}: is a folder")
+        require_writable(path)
+    written = _identity(path, sys.stdout)
+    for kind, other in others.items():
+        if other and written and written == _identity(other, sys.stdin):
+            name = "standard output" if path == "-" else path
+            raise InputError(f"{name} is also the {kind} file; write to another path")
+
+
+require_folder = require_output
+
+
+def _identity(path: str, standard: TextIO) -> object:
+    """What all the names and links of a file share. Pipes and devices have nothing to lose."""
+    try:
+        status = os.stat(standard.fileno() if path == "-" else path)
+    except OSError:
+        return None if path == "-" else Path(path).resolve()
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def say(text: str, *, err: bool = True) -> None:
