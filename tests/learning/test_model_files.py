@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import fuzz
 import numpy as np
@@ -83,6 +84,27 @@ def test_a_header_that_does_not_fit_despite_its_checksum(tmp_path, old, new):
         fuzz.use_header(tmp_path / "model")
 
 
+def test_two_extends_of_one_file_cannot_both_be_saved():
+    on.OntologyClassifier(width=4, steps=1).fit(WORLD.X, WORLD.kind).save("model")
+    first, second, idle = (on.OntologyClassifier.load("model") for _ in range(3))
+    first.extend(WORLD.X[:1], ["p"]).save("model")
+    first.extend(WORLD.X[:1], ["r"]).save("model")
+    with pytest.raises(on.InputError, match="someone else"):
+        second.extend(WORLD.X[:1], ["q"]).save("model")
+    assert "r" in on.OntologyClassifier.load("model").classes_
+    second.save("model", overwrite=True)
+    assert "q" in on.OntologyClassifier.load("model").classes_
+    idle.save("model")  # it has learned nothing, so this is a deliberate return
+    assert "q" not in on.OntologyClassifier.load("model").classes_
+
+
+def test_two_threads_extend_one_model():
+    model = on.OntologyClassifier(width=4, steps=500).fit(WORLD.X, WORLD.kind)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: model.extend(WORLD.X[:1], [name]), "pqrs"))
+    assert set("pqrs") <= set(model.classes_)
+
+
 def test_learn_extend_predict_and_evaluate(tmp_path):
     TABLE[TABLE.group != "plant"].to_csv("first.csv", index=False)
     TABLE[TABLE.group == "plant"].iloc[:, ::-1].to_parquet("second.parquet")
@@ -151,6 +173,7 @@ def test_bad_tables(tmp_path, text, message):
 
 
 def test_text_is_embedded_as_the_public_vectors_were(data):
+    pytest.importorskip("onnxruntime", reason="onnxruntime has no build for Python 3.15")
     table = pd.read_csv(data / "clinc150" / "val.csv")[::5]
     table[table.domain == "travel"].to_csv("travel.csv")
     table[table.domain == "work"].to_csv("work.csv")

@@ -1,11 +1,13 @@
 """The estimator: its settings, its stages and its file."""
 
 import copy
+import functools
 import numbers
 import os
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Concatenate, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from ontonet.errors import InputError, located, one_of
 from ontonet.io.storage import PathLike
 from ontonet.learning import files
 from ontonet.learning.catalogue import Catalogue
+from ontonet.learning.encoder_files import Fingerprint, loaded_name, stored_name
 from ontonet.learning.knowledge import Knowledge, check_size
 from ontonet.learning.model import Model
 from ontonet.learning.network import Network
@@ -23,6 +26,7 @@ from ontonet.learning.recipe import PRESETS, ZIPS, Recipe
 from ontonet.learning.scaling import Moments
 from ontonet.learning.stage import Stage
 from ontonet.learning.targets import read_targets
+from ontonet.learning.turns import turn_at, turn_of
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Reporter, reporter
 
@@ -38,6 +42,15 @@ class Snapshot(NamedTuple):
 
 
 Watch = Callable[[Snapshot], object] | None
+
+
+def _in_turn[M, **P, R](method: Callable[Concatenate[M, P], R]) -> Callable[Concatenate[M, P], R]:
+    @functools.wraps(method)
+    def locked(model: M, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with turn_of(model):
+            return method(model, *args, **kwargs)
+
+    return locked
 
 
 class OntologyClassifier(Model):
@@ -57,9 +70,12 @@ class OntologyClassifier(Model):
         lasso, keep: The strength of the group lasso, and the share of neurons that it spares.
         steps: For each stage. By default they follow from the rows and the classes.
         optimizer: "adam" or "sgd".
-        threads: For prediction. Default: every core.
+        threads: For prediction and the encoder. Default: every core.
         progress: A function to call during training, or whether to show a bar.
     """
+
+    _changes: int  # counts the stages and corrections
+    _origins: dict[Path, tuple[str, int]]  # by file: its checksum and `_changes`, when last seen
 
     def __init__(
         self,
@@ -115,6 +131,7 @@ class OntologyClassifier(Model):
 
     # Each of these works on a copy, and takes it over in one step: a failure changes nothing.
 
+    @_in_turn
     def fit(self, X: Any, y: Any, *, watch: Watch = None) -> Self:
         """Forget everything, and learn a first stage. y has a class for each row, or a path.
 
@@ -125,11 +142,12 @@ class OntologyClassifier(Model):
         check_size(x)
         recipe = Recipe.of(vars(self))
         network = Network.empty(x.shape[1], recipe.depth, recipe.skip, recipe.leak)
-        draft.target_names_ = None
+        draft.target_names_, draft._origins, draft._changes = None, {}, 0
         return self._become(
             draft._taught(Knowledge(Catalogue(), Moments.about(x), network), x, y, watch)
         )
 
+    @_in_turn
     def extend(
         self, X: Any, y: Any, *, ontology: Ontology | None = None, watch: Watch = None
     ) -> Self:
@@ -145,6 +163,7 @@ class OntologyClassifier(Model):
         """`extend`, by scikit-learn's name. Classes need not be announced."""
         return self.extend(X, y)
 
+    @_in_turn
     def reorganise(self, ontology: Ontology) -> Self:
         """Move to a new version of the taxonomy, with no rows."""
         draft = copy.copy(self)
@@ -152,6 +171,7 @@ class OntologyClassifier(Model):
         known = replace(self._known, catalogue=draft._placed(self._known.catalogue))
         return self._become(draft._after(Stage.learn, known))
 
+    @_in_turn
     def zip_block(self, method: str = "one_shot", X: Any = None, *, watch: Watch = None) -> Self:
         """Make the top block the identity, and keep the scores on X or on the memory's samples.
 
@@ -210,38 +230,65 @@ class OntologyClassifier(Model):
                 report,
                 None if watch is None else show,
             )
+            self._changes += 1
             return self._knowing(work(stage))
 
     def _become(self, other: Self) -> Self:
         self.__dict__ = other.__dict__
         return self
 
-    def save(self, path: PathLike) -> None:
-        """Write a safetensors file. An earlier one is replaced only once the new one is whole."""
-        known, encoder = self._known, self.encoder and os.fspath(self.encoder)
+    @_in_turn
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the model. An earlier file is replaced only once the new one is whole.
+
+        Args:
+            path: The file.
+            overwrite: Replace it even if someone else has changed it while this model learned.
+        """
+        known, target = self._known, Path(path).resolve()
         settings: dict[str, Any] = asdict(Recipe.of(vars(self))) | {
             "random_state": int(self.random_state)
             if isinstance(self.random_state, numbers.Integral)
             else None,
-            "encoder": os.path.abspath(encoder) if encoder and os.path.isdir(encoder) else encoder,
+            "encoder": self.encoder and stored_name(os.fspath(self.encoder), target),
         }
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        about = files.About(
-            settings, names, self.target_names_, self._text_name, self._encoder_digest
-        )
-        files.write_model(path, known, about)
+        digest, revision = self._fingerprint or (None, None)
+        about = files.About(settings, names, self.target_names_, self._text_name, digest, revision)
+        with turn_at(path):
+            checksum, changes = self._origins.get(target, (None, self._changes))
+            stale = changes != self._changes and files.checksum_of(path) not in (None, checksum)
+            if stale and not overwrite:
+                raise InputError(
+                    f"{path}: someone else has saved it meanwhile, and their changes would be "
+                    "lost; load it and repeat yours, or save under another name"
+                )
+            checksum = files.write_model(path, known, about)
+        self._origins = self._origins | {target: (checksum, self._changes)}
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read a model, which can be extended. No code in the file is run."""
-        known, about = files.read_model(path)
+    def load(cls, path: PathLike, *, encoder: PathLike | None = None) -> Self:
+        """Read a model, which can be extended. No code in the file is run.
+
+        Args:
+            path: The file.
+            encoder: The folder or hub name of the model's encoder. Without it, none but the
+                default encoder is ever downloaded.
+        """
+        known, about, checksum = files.read_model(path)
         model = cls(known.catalogue.graph if known.catalogue.given else None)
         with located(str(path)):
             if strange := about.settings.keys() - model.get_params().keys():
                 raise InputError(f"unknown settings: {brief(strange)}")
             Recipe.of(vars(model.set_params(**about.settings)))
+        if isinstance(model.encoder, str):
+            model.encoder = loaded_name(model.encoder, Path(path))
+        model.encoder = encoder or model.encoder
         model.n_features_in_, model.target_names_ = known.network.features, about.target_names
-        model._text_name, model._encoder_digest = about.text_name, about.encoder_digest
+        model._text_name, model._fingerprint = about.text_name, None
+        if about.encoder_digest:
+            model._fingerprint = Fingerprint(about.encoder_digest, about.encoder_revision)
         if about.feature_names is not None:
             model.feature_names_in_ = np.array(about.feature_names, object)
+        model._origins, model._changes = {Path(path).resolve(): (checksum, 0)}, 0
         return model._knowing(known)

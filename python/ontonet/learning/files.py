@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -33,6 +35,7 @@ class About(msgspec.Struct):
     target_names: list[str] | None
     text_name: str | None
     encoder_digest: str | None
+    encoder_revision: str | None = None
 
 
 class _Header(msgspec.Struct):
@@ -74,7 +77,8 @@ def _digest(header: str, arrays: Mapping[str, NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def write_model(path: PathLike, known: Knowledge, about: About) -> None:
+def write_model(path: PathLike, known: Knowledge, about: About) -> str:
+    """Returns the checksum."""
     graph, cells = known.catalogue.graph, [cell for group in known.memory for cell in group]
     header = _Header(
         about=about,
@@ -97,10 +101,21 @@ def write_model(path: PathLike, known: Knowledge, about: About) -> None:
     }
     text = msgspec.json.encode(header).decode()
     metadata = {"format": FORMAT, "version": str(VERSION), "model": text}
-    write_bytes(path, safetensors.numpy.save(arrays, metadata | {"sha256": _digest(text, arrays)}))
+    metadata["sha256"] = _digest(text, arrays)
+    write_bytes(path, safetensors.numpy.save(arrays, metadata))
+    return metadata["sha256"]
 
 
-def read_model(path: PathLike) -> tuple[Knowledge, About]:
+def checksum_of(path: PathLike) -> str | None:
+    """The one that a model file states. `None` if there is no model."""
+    with suppress(OSError, safetensors.SafetensorError):
+        if Path(path).is_file():
+            with safetensors.safe_open(path, "numpy") as file:
+                return (file.metadata() or {}).get("sha256")
+    return None
+
+
+def read_model(path: PathLike) -> tuple[Knowledge, About, str]:
     data = read_bytes(path)
     try:
         arrays = safetensors.numpy.load(data)
@@ -118,7 +133,7 @@ def read_model(path: PathLike) -> tuple[Knowledge, About]:
         if metadata["sha256"] != _digest(metadata["model"], arrays):
             raise ValueError("its checksum does not match")
         header = msgspec.json.decode(metadata["model"], type=_Header)
-        return _assembled(header, arrays), header.about
+        return _assembled(header, arrays), header.about, metadata["sha256"]
     except (
         safetensors.SafetensorError,
         ValueError,

@@ -17,6 +17,7 @@ from ontonet.checks import Floats, between, brief, thread_count, whole
 from ontonet.errors import InputError, located, one_of
 from ontonet.io.storage import PathLike
 from ontonet.learning.answers import Answers
+from ontonet.learning.encoder_files import Fingerprint
 from ontonet.learning.evaluation import evaluate, right_answers
 from ontonet.learning.knowledge import Knowledge, overflow
 from ontonet.learning.metrics import Evaluation
@@ -44,7 +45,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     progress: Reporter | bool
     target_names_: list[str] | None
     _text_name: str | None
-    _encoder_digest: str | None
+    _fingerprint: Fingerprint | None
 
     def _knowing(self, known: Knowledge) -> Self:
         self._answers = Answers(known)
@@ -60,7 +61,7 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rows(self, X: Any, *, first: bool = False) -> NDArray[Any]:
         features = None if first else self._known.network.features
         if first:
-            self._text_name, self._encoder_digest = None, None
+            self._text_name, self._fingerprint = None, None
         if self.encoder is not None:
             X = self._embedded(X, first)
         plain = type(X) is np.ndarray and X.dtype in _DIRECT and X.shape[1:] == (features,)
@@ -87,13 +88,13 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _embedded(self, texts: Any, first: bool) -> Singles:
         if not isinstance(self.encoder, str | os.PathLike):
             raise InputError(f"encoder must be a name or a folder; got {brief(self.encoder)}")
-        encoder = load_encoder(os.fspath(self.encoder))
+        encoder = load_encoder(
+            os.fspath(self.encoder), self._fingerprint, thread_count(self.threads)
+        )
         if first:
             name = next(iter(getattr(texts, "columns", [getattr(texts, "name", None)])), None)
             self._text_name = name if isinstance(name, str) else None
-            self._encoder_digest = encoder.digest
-        elif self._encoder_digest not in (None, encoder.digest):
-            raise InputError(f"{self.encoder} is not the encoder that the model learned with")
+            self._fingerprint = encoder.fingerprint
         with reporter(self.progress, "text") as report:
             return encoder(texts, report)
 

@@ -1,94 +1,93 @@
-"""Sentence encoders in ONNX form, from the model hub or a folder."""
+"""Sentence encoders in ONNX form: from texts to vectors."""
 
 import functools
-import hashlib
-import json
-from pathlib import Path
+import importlib.util
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ontonet.checks import brief
-from ontonet.errors import InputError, import_extra
+from ontonet.errors import InputError, MissingExtraError, import_extra, located, one_of
+from ontonet.learning.encoder_files import DEFAULT_ENCODER as DEFAULT_ENCODER
+from ontonet.learning.encoder_files import Fingerprint, find_encoder
 from ontonet.learning.scaling import Singles
 from ontonet.progress import Reporter, timed_reports
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
-MOST_TOKENS, BATCH_TOKENS = 256, 2048
-_WEIGHTS = "onnx/model.onnx", "model.onnx"
-
-
-def _find(name: str, files: tuple[str, ...], *, ask_hub: bool) -> Path | None:
-    """The first of the files that the encoder has."""
-    if Path(name).is_dir():
-        return next((path for file in files if (path := Path(name, file)).is_file()), None)
-    hub = import_extra("huggingface_hub", "text")
-    for file in files:
-        try:
-            return Path(hub.hf_hub_download(name, file, local_files_only=not ask_hub))
-        except (OSError, ValueError, hub.errors.EntryNotFoundError) as error:
-            response = getattr(error.__cause__, "response", None)
-            if ask_hub and getattr(response, "status_code", None) != 404:
-                cause = str(error).strip().splitlines()[0]
-                raise InputError(
-                    f"the encoder {name!r} is no folder, and the hub did not give it: {cause}"
-                ) from None
-    return None
+BATCH_TOKENS = 2048
+_POOLING: dict[str, Callable[[Any], Any]] = {  # of texts × tokens × dimensions
+    "cls": lambda states: states[:, 0],
+    "lasttoken": lambda states: states[:, -1],
+    "max": lambda states: states.max(1),
+    "mean": lambda states: states.mean(1),
+    "mean_sqrt_len_tokens": lambda states: states.sum(1) / states.shape[1] ** 0.5,
+    "weightedmean": lambda states: np.average(states, 1, np.arange(1, states.shape[1] + 1)),
+}
+_INPUTS = "input_ids", "attention_mask", "token_type_ids", "position_ids"
+_TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
 
 
 class Encoder:
-    """Pools the tokens by their mean, unless the model's own settings ask for the first."""
+    """With `expected`, it is an error, before anything is run, unless the files match it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, expected: Fingerprint | None, threads: int) -> None:
+        if sys.version_info >= (3, 15) and not importlib.util.find_spec("onnxruntime"):
+            raise MissingExtraError(
+                "texts need onnxruntime, which has no build for Python 3.15 yet; "
+                "use Python 3.14, or embed the texts yourself and pass the vectors"
+            )
         runtime = import_extra("onnxruntime", "text")
         tokenizers = import_extra("tokenizers", "text")
-        # The weights come last, so an encoder whose weights are cached needs no network.
-        online = _find(name, _WEIGHTS, ask_hub=False) is None
-        pooling = _find(name, ("1_Pooling/config.json",), ask_hub=online)
-        words = ("tokenizer.json",)
-        vocabulary = _find(name, words, ask_hub=False) or _find(name, words, ask_hub=True)
-        weights = _find(name, _WEIGHTS, ask_hub=online)
-        if weights is None or vocabulary is None:
-            raise InputError(f"the encoder {name!r} needs tokenizer.json and {_WEIGHTS[0]}")
-        try:
-            self._first = bool(
-                pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
-            )
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(MOST_TOKENS)
-            self._session = runtime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime raises bare exceptions
-            raise InputError(f"the encoder {name!r} is damaged: {error}") from None
-        with weights.open("rb") as file:
-            self.digest = hashlib.file_digest(file, "sha256").hexdigest() + " first" * self._first
+        graph, vocabulary, self._settings, self.fingerprint = find_encoder(name, expected)
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        with located(f"the encoder {name!r}"):
+            modes = (one_of("pooling_mode", mode, _POOLING) for mode in self._settings.pooling)
+            self._pooling = [_POOLING[mode] for mode in modes]
+            try:
+                self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+                self._tokenizer.no_padding()
+                self._tokenizer.enable_truncation(
+                    self._settings.tokens, direction=self._settings.cut_side
+                )
+                self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            except Exception as error:  # both libraries raise bare exceptions
+                raise InputError(f"it is damaged: {error}") from None
+            self._inputs = {
+                one_of("input", given.name, _INPUTS): _TYPES.get(given.type, np.int64)
+                for given in self._session.get_inputs()
+            }
 
-    def __call__(self, texts: Any, report: Reporter) -> Singles:
+    def __call__(self, given: Any, report: Reporter) -> Singles:
         """Vectors of length 1. A batch has texts of one length, so that nothing is padded."""
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(_texts(texts))]
+        texts = [self._settings.prompt + text for text in _texts(given)]
+        cased = map(str.lower, texts) if self._settings.lower_case else texts
+        # One by one, because `encode_batch` takes every core whatever `threads` says.
+        tokens = [self._tokenizer.encode(text).ids for text in cased]
         lengths, tell = np.array(list(map(len, tokens))), timed_reports(report, len(tokens))
         order, found = np.argsort(lengths, kind="stable"), list[Singles]()
         done = 0
         while done < len(order):
             batch = order[done : done + 1 + BATCH_TOKENS // max(int(lengths[order[done]]), 1)]
-            ids = np.array(
-                [tokens[row] for row in batch if lengths[row] == lengths[batch[0]]], np.int64
-            )
-            feed = {
-                given.name: ids
-                if given.name == "input_ids"
-                else np.full_like(ids, "mask" in given.name)
-                for given in self._session.get_inputs()
-            }
-            states = self._session.run(None, feed)[0]
-            found.append(
-                states if states.ndim == 2 else states[:, 0] if self._first else states.mean(1)
-            )
+            ids = np.array([tokens[row] for row in batch if lengths[row] == lengths[batch[0]]])
+            found.append(self._pooled(ids)[:, : self._settings.dimensions])
             tell(done := done + len(ids))
         vectors = np.concatenate(found)[np.argsort(order)].astype(np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         vectors[np.abs(vectors) < 1e-6] = 0  # a dead dimension holds nothing but rounding
         return vectors
+
+    def _pooled(self, ids: NDArray[Any]) -> NDArray[Any]:
+        first, output = self._settings.first_position, self._settings.output
+        positions = 0 if first is None else first + np.arange(ids.shape[1])
+        values = dict(zip(_INPUTS, (ids, 1, 0, positions), strict=True))
+        feed: dict[str, Any] = {
+            name: np.full(ids.shape, values[name], kind) for name, kind in self._inputs.items()
+        }
+        states: NDArray[Any] = self._session.run(output and [output], feed)[0]
+        return states if states.ndim == 2 else np.hstack([pool(states) for pool in self._pooling])
 
 
 def _texts(given: Any) -> list[str]:
@@ -102,4 +101,9 @@ def _texts(given: Any) -> list[str]:
     return texts
 
 
-load_encoder = functools.lru_cache(maxsize=2)(Encoder)
+_recent = functools.lru_cache(maxsize=2, typed=True)(Encoder)
+
+
+def load_encoder(name: str, expected: Fingerprint | None, threads: int) -> Encoder:
+    """A first stage reads the files afresh, since they may have changed."""
+    return (_recent if expected else Encoder)(name, expected, threads)
