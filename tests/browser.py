@@ -2,9 +2,11 @@
 
 import re
 import shutil
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from urllib.parse import urljoin
 
 from playwright.sync_api import sync_playwright
 
@@ -13,12 +15,16 @@ MODEL = "Bokeh.documents[0].get_model_by_name"
 
 
 @contextmanager
-def explorer(*options):
-    command = [sys.executable, "-m", "ontonet", "explore", "--no-browser", *map(str, options)]
+def explorer(*options, browser=False):
+    command = [sys.executable, "-m", "ontonet", "explore", *map(str, options)]
+    command += [] if browser else ["--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
         finally:
+            server.send_signal(signal.SIGINT)  # so that it tidies up
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(10)
             server.kill()
 
 
@@ -37,7 +43,8 @@ def page_at(address):
         yield page
         browser.close()
     assert not faults
-    assert not [url for url in requests if not url.startswith((address, "data:", "blob:"))]
+    own = address, urljoin(address, "/favicon.ico")
+    assert not [url for url in requests if not url.startswith((*own, "data:", "blob:"))]
 
 
 def wait_for_text(page, name, pattern):

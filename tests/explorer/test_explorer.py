@@ -1,6 +1,7 @@
 import http.client
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -103,7 +104,30 @@ def test_users_files_and_names_that_look_like_markup(tmp_path):
     ],
 )
 def test_other_origins_are_refused(address, path, headers, status):
-    connection = http.client.HTTPConnection(urlsplit(address).netloc)
-    connection.request("GET", path, headers=headers)
-    assert connection.getresponse().status == status
-    connection.close()
+    assert answer(address, urlsplit(address).path + path[1:], headers)[0] == status
+
+
+def answer(address, path, headers):
+    with closing(http.client.HTTPConnection(urlsplit(address).netloc)) as connection:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+@pytest.mark.parametrize("path", ["", "ws", "autoload.js", "metadata", "static/js/bokeh.min.js"])
+def test_every_path_needs_the_token(address, path):
+    token = urlsplit(address).path.strip("/")
+    assert len(token) == 32
+    socket = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+    for start in "/", f"/{token[:-1]}/", f"/{token[::-1]}/":
+        status, text = answer(address, start + path, socket if path == "ws" else {})
+        assert status == 403 and "whole link" in text and token not in text
+
+
+def test_the_token_is_new_and_not_among_the_browsers_arguments(address, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER", f"sh -c 'echo $0 > {tmp_path}/opened' %s")
+    os.mkfifo(tmp_path / "opened")
+    with explorer(browser=True) as another:
+        page = Path.from_uri((tmp_path / "opened").read_text().strip())
+        assert another in page.read_text() and page.parent.stat().st_mode & 0o077 == 0
+        assert urlsplit(another).path not in (urlsplit(address).path, str(page))

@@ -1,5 +1,6 @@
 """`ontonet explore`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -27,6 +28,7 @@ def explore(
     ontology: str | None, port: int, no_browser: bool, **columns: Any,
 ) -> None:  # fmt: skip
     """Watch a network learn and a scene being repaired, on a local page."""
+    import tempfile
     import webbrowser
 
     import_extra("bokeh", "explorer")
@@ -59,6 +61,10 @@ def explore(
     def ready(address: str) -> None:
         say(f"The explorer is at {address} until Ctrl-C.", err=False)
         if not no_browser:
-            webbrowser.open(address)
+            # Other users can read a browser's arguments, so the token goes through a private file.
+            folder = tempfile.TemporaryDirectory(prefix="ontonet-")
+            page = Path(click.get_current_context().with_resource(folder), "explorer.html")
+            page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
+            webbrowser.open(page.as_uri())
 
     serve(subject, scenes, bool(scene and not (path or data)), port, ready)
