@@ -1,8 +1,7 @@
 """Errors that name the cause and the place."""
 
 import importlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from types import ModuleType
 
 
@@ -14,13 +13,23 @@ class ArgumentError(InputError, TypeError):
     """A missing or misspelt argument, which Python itself reports as a `TypeError`."""
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` before the message of an `InputError` raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{place}: {error}") from error.__cause__
+class located:
+    """Put `place` before the message of an `InputError` raised inside.
+
+    It is entered for each scene and rule, and a class costs a third of what a generator would.
+    """
+
+    __slots__ = ("_place",)
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError):
+            raise type(error)(f"{self._place}: {error}") from error.__cause__
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:

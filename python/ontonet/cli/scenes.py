@@ -1,18 +1,23 @@
 """`ontonet repair`, `check` and `schema`."""
 
 import json
+import time
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import click
 
 import ontonet as on
-from ontonet.cli.shell import read_input, require_folder, say, write_output
-from ontonet.collection import collector_paused
-from ontonet.errors import import_extra
+from ontonet.checks import positive, thread_count
+from ontonet.cli.shell import input_stream, output_stream, require_output, say, write_output
+from ontonet.errors import InputError, import_extra
 from ontonet.figures import picture_format
 from ontonet.progress import reporter
-from ontonet.scenes.files import encode, parse_scenes, read_book
-from ontonet.scenes.result import listing
+from ontonet.scenes.files import SceneWriter, encode, read_book
+from ontonet.scenes.result import MOST_SHOWN, listing
+from ontonet.scenes.streams import Entry, scene_batches
 
 MOST_PLOTTED = 12
 
@@ -26,35 +31,72 @@ tolerance_option = click.option(
 )
 
 
-def _title(scene: on.Scene, index: int) -> str:
-    return f"scene {index}" if scene.id is None else str(scene.id)
+class _Input:
+    """A command's scenes, in batches. Bad ones are reported and counted."""
+
+    def __init__(self, source: str, rules: str | None, ontology: str | None) -> None:
+        self._source, self.book, self.bad = source, read_book(rules, ontology, source), 0
+
+    def __iter__(self) -> Iterator[list[Entry]]:
+        with input_stream(self._source) as (stream, name):
+            yield from scene_batches(stream, name, self.book, self.complain)
+
+    def complain(self, error: InputError | str) -> None:
+        self.bad += 1
+        say(f"Error: {error}")
+
+    def left_out(self) -> str:
+        return f"\nLeft out as bad input: {self.bad}" if self.bad else ""
+
+    def status(self, all_legal: bool) -> int:
+        return 2 if self.bad else 0 if all_legal else 1
 
 
-def _summary(results: list[on.Result]) -> str:
-    if len(results) == 1:
-        return str(results[0])
-    counts = Counter(result.status for result in results)
-    parts = [f"{counts[status]} {status}" for status in on.Status if counts[status]]
-    failures = [
-        f"{_title(result.original, index)} is {result.status}: "
-        + "; ".join(listing(result.conflict, ""))
-        for index, result in enumerate(results)
-        if not result.feasible
-    ]
-    return "\n".join(
-        [f"{len(results)} scenes: {', '.join(parts) or 'nothing to do'}", *listing(failures)]
-    )
+def _title(entry: Entry) -> str:
+    return f"scene {entry.number}" if entry.scene.id is None else str(entry.scene.id)
 
 
-def _plot(results: list[on.Result], path: str, quiet: bool) -> None:
-    from ontonet.scenes.pictures import plot_results
+class _Tally:
+    """As much of the results as the summary and the picture need."""
 
-    if len(results) > MOST_PLOTTED:
-        results = sorted(results, key=lambda result: (result.feasible, -result.cost))[:MOST_PLOTTED]
-        if not quiet:
-            say(f"The picture shows {MOST_PLOTTED} scenes: failures first, then the costliest.")
-    if results:
-        plot_results(results, path)
+    def __init__(self) -> None:
+        self.counts: Counter[on.Status] = Counter()
+        self.failed = 0
+        self._failures: list[str] = []
+        self._notable: list[on.Result] = []
+
+    def add(self, entry: Entry, result: on.Result) -> None:
+        self.counts[result.status] += 1
+        if not result.feasible:
+            self.failed += 1
+            if self.failed <= MOST_SHOWN:
+                conflict = "; ".join(listing(result.conflict, ""))
+                self._failures.append(f"  {_title(entry)} is {result.status}: {conflict}")
+        self._notable.append(result)
+        if len(self._notable) > 10 * MOST_PLOTTED:
+            self._keep_the_worst()
+
+    def _keep_the_worst(self) -> None:
+        self._notable.sort(key=lambda result: (result.feasible, -result.cost))
+        del self._notable[MOST_PLOTTED:]
+
+    def plot(self, path: str, quiet: bool) -> None:
+        from ontonet.scenes.pictures import plot_results
+
+        if self.counts.total() > MOST_PLOTTED:
+            self._keep_the_worst()
+            if not quiet:
+                say(f"The picture shows {MOST_PLOTTED} scenes: failures first, then the costliest.")
+        if self._notable:
+            plot_results(self._notable, path)
+
+    def __str__(self) -> str:
+        if self.counts.total() == 1:
+            return str(self._notable[0])
+        parts = [f"{self.counts[status]} {status}" for status in on.Status if self.counts[status]]
+        more = [f"  and {self.failed - MOST_SHOWN} more"] * (self.failed > MOST_SHOWN)
+        first = f"{self.counts.total()} scenes: {', '.join(parts) or 'nothing to do'}"
+        return "\n".join([first, *self._failures, *more])
 
 
 @click.command()
@@ -67,44 +109,57 @@ def _plot(results: list[on.Result], path: str, quiet: bool) -> None:
 @click.option("--time-limit", type=float, help="Seconds for each scene.")
 @click.option("--threads", type=int, help="[default: every core]")
 @click.option("-q", "--quiet", is_flag=True, help="No summary or progress.")
-@collector_paused()
 def repair(
     source: str,
     output: str,
     plot: str | None,
     rules: str | None,
     ontology: str | None,
-    tolerance: float | None,
-    time_limit: float | None,
-    threads: int | None,
     quiet: bool,
+    **settings: Any,
 ) -> None:
     """Move the objects of each scene as little as possible, so that its rules hold.
 
-    IN is JSON or JSON Lines, or - for standard input. The exit status is 0 if every scene is
-    feasible, 1 if one is not, and 2 for bad input.
+    IN is JSON or JSON Lines, or - for standard input. Lines are answered as they arrive. The exit
+    status is 0 if every scene is feasible, 1 if one is not, and 2 for bad input.
     """
-    require_folder(output)
+    # A file may be repaired in place, but answers that are appended to it would be read again.
+    require_output(output, rules=rules, ontology=ontology, input=source if output == "-" else None)
     if plot:
-        require_folder(plot)
+        require_output(plot, rules=rules, ontology=ontology, input=source, output=output)
         picture_format(plot)
         import_extra("matplotlib", "plot")
-    scenes = parse_scenes(*read_input(source), read_book(rules, ontology))
-    with reporter(not quiet, "scene") as report:
-        results = on.repair_many(
-            scenes,
-            tolerance=tolerance,
-            time_limit=time_limit,
-            threads=threads,
-            progress=report,
-        )
-    data = encode([on.scene_to_dict(result) for result in results], output)
-    if plot:
-        _plot(results, plot, quiet)
-    write_output(output, data)
+    scenes, tally, began = _Input(source, rules, ontology), _Tally(), time.perf_counter()
+    with output_stream(output) as stream, reporter(not quiet, "scene") as report:
+
+        def progress(now: on.Progress) -> None:
+            done = tally.counts.total() + now.done
+            report(now._replace(done=done, total=0, seconds=time.perf_counter() - began))
+
+        writer = SceneWriter(stream, output)
+        for batch in scenes:
+            results = on.repair_many(
+                [entry.scene for entry in batch], progress=progress, **settings
+            )
+            for entry, result in zip(batch, results, strict=True):
+                try:
+                    writer.add(result)
+                    tally.add(entry, result)
+                except InputError as error:
+                    scenes.complain(f"{entry.place}: {error}")
+            stream.flush()
+        if scenes.bad and output != "-" and Path(output).is_file():
+            raise InputError(f"{output} is left as it was, because of the bad input")
+        if scenes.bad and not tally.counts:
+            raise SystemExit(2)
+        writer.finish()
+        for file in scenes.book.files:
+            require_output(output, ontology=str(file))
+        if plot:
+            tally.plot(plot, quiet)
     if not quiet:
-        say(_summary(results))
-    raise SystemExit(0 if all(result.feasible for result in results) else 1)
+        say(f"{tally}{scenes.left_out()}")
+    raise SystemExit(scenes.status(all_legal=not tally.failed))
 
 
 @click.command()
@@ -113,34 +168,54 @@ def repair(
 @ontology_option
 @tolerance_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each scene.")
-@collector_paused()
 def check(
     source: str, rules: str | None, ontology: str | None, tolerance: float | None, as_json: bool
 ) -> None:
     """List the rules that each scene breaks, and move nothing.
 
-    The exit status is 0 if every hard rule holds, 1 if one does not, and 2 for bad input.
+    Lines are answered as they arrive. The exit status is 0 if every hard rule holds, 1 if one does
+    not, and 2 for bad input.
     """
-    scenes = parse_scenes(*read_input(source), read_book(rules, ontology))
-    reports = [on.check(scene, tolerance=tolerance) for scene in scenes]
-    illegal = sum(any(not violation.soft for violation in report) for report in reports)
-    if as_json:
-        keys = "rule", "objects", "amount", "soft"
-        lines = [
-            {"id": scene.id, "violations": [{k: getattr(v, k) for k in keys} for v in report]}
-            for scene, report in zip(scenes, reports, strict=True)
-        ]
-        write_output("-", encode(lines))
-    else:
-        for index, (scene, report) in enumerate(zip(scenes, reports, strict=True)):
-            if report:
-                say("\n  ".join([f"{_title(scene, index)}:", *map(str, report)]), err=False)
-    say(f"{len(scenes) - illegal} of {len(scenes)} scenes obey their rules", err=as_json)
-    raise SystemExit(1 if illegal else 0)
+    require_output("-", rules=rules, ontology=ontology, input=source)
+    if tolerance is not None:
+        positive(tolerance, "tolerance")
+    scenes, threads, legal, total = _Input(source, rules, ontology), thread_count(None), 0, 0
+    for batch in scenes:
+        lines = []
+        for entry in batch:
+            try:
+                violations = on.check(entry.scene, tolerance=tolerance, threads=threads)
+                if as_json:
+                    lines.append(_json_report(entry, violations))
+                elif violations:
+                    lines.append("\n  ".join([f"{_title(entry)}:", *map(str, violations)]))
+            except InputError as error:
+                scenes.complain(f"{entry.place}: {error}")
+                continue
+            total += 1
+            legal += all(violation.soft for violation in violations)
+        if lines and as_json:
+            write_output("-", "\n".join([*lines, ""]).encode())
+        elif lines:
+            say("\n".join(lines), err=False)
+    if total or not scenes.bad:
+        say(f"{legal} of {total} scenes obey their rules{scenes.left_out()}", err=as_json)
+    raise SystemExit(scenes.status(all_legal=legal == total))
+
+
+def _json_report(entry: Entry, violations: list[on.Violation]) -> str:
+    found = [
+        {"rule": one.rule, "objects": one.objects, "amount": one.amount, "soft": one.soft}
+        for one in violations
+    ]
+    return encode({"id": entry.scene.id, "violations": found}).decode()
 
 
 @click.command()
 @click.option("--strict", is_flag=True, help="Make every key required, with null for its default.")
-def schema(strict: bool) -> None:
-    """Print the JSON Schema of a scene, for a language model's structured output."""
-    click.echo(json.dumps(on.scene_schema(strict=strict), indent=2))
+@click.option(
+    "--small", is_flag=True, help="Only rooms of boxes, within the limits of structured output."
+)
+def schema(strict: bool, small: bool) -> None:
+    """Print the JSON Schema of a scene. Use --small for a language model's structured output."""
+    click.echo(json.dumps(on.scene_schema(strict=strict, small=small), indent=2))

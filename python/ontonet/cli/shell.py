@@ -5,18 +5,29 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, cast
 
 import click
 
 from ontonet.errors import InputError
-from ontonet.io.storage import read_bytes, replacing, require_writable
+from ontonet.io.storage import open_bytes, read_bytes, replacing, require_writable
 
 
 def read_input(path: str) -> tuple[bytes, str]:
     """The bytes of a file or, for "-", of standard input, and what to call them."""
     return (sys.stdin.buffer.read(), "<stdin>") if path == "-" else (read_bytes(path), path)
+
+
+@contextmanager
+def input_stream(path: str) -> Iterator[tuple[BufferedIOBase, str]]:
+    """Like `read_input`, for input that is answered as it arrives."""
+    if path == "-":
+        yield cast(BufferedIOBase, sys.stdin.buffer), "<stdin>"
+    else:
+        with open_bytes(path) as stream:
+            yield stream, path
 
 
 @contextmanager
@@ -66,5 +77,6 @@ def _identity(path: str, standard: TextIO) -> object:
 
 def say(text: str, *, err: bool = True) -> None:
     """Print a report. Control characters in users' names do not reach the terminal."""
-    unsafe = {ord(c): repr(c)[1:-1] for c in set(text) if not c.isprintable() and c != "\n"}
+    suspects = () if text.replace("\n", "").isprintable() else set(text)
+    unsafe = {ord(c): repr(c)[1:-1] for c in suspects if not c.isprintable() and c != "\n"}
     click.echo(text.translate(unsafe) if unsafe else text, err=err)

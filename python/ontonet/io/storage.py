@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,11 +19,16 @@ type PathLike = str | os.PathLike[str]
 SWEPT_DRAFTS = 16  # of one file; numbering them spares each save a listing of the folder
 
 
-def read_bytes(path: PathLike) -> bytes:
+def open_bytes(path: PathLike) -> BufferedReader:
     try:
-        return Path(path).read_bytes()
+        return Path(path).open("rb")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_bytes(path: PathLike) -> bytes:
+    with open_bytes(path) as file:
+        return file.read()
 
 
 def decode(data: bytes, source: PathLike) -> str:

@@ -1,12 +1,11 @@
 """Scenes and rules as the dictionaries that JSON holds."""
 
 import dataclasses
-import difflib
 import functools
 import math
 import re
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -14,15 +13,16 @@ import numpy as np
 from ontonet.checks import brief
 from ontonet.errors import InputError, located, one_of, unknown
 from ontonet.rules.base import RULES, Rule
+from ontonet.rules.distances import NoOverlap
 from ontonet.rules.logic import DEEPEST
 from ontonet.rules.states import triplets
 from ontonet.scenes.books import RuleBook
+from ontonet.scenes.keys import Document, fold_keys, misspelt, reworded, tidy
 from ontonet.scenes.objects import AXES, TURNS, Some
 from ontonet.scenes.result import Result
 from ontonet.scenes.scene import Scene
 
-Document = dict[str, Any]
-Locks = bool | str | list[str | bool] | None
+type Locks = bool | str | list[str | bool] | None
 
 
 class ObjectEntry(msgspec.Struct, gc=False):
@@ -53,6 +53,10 @@ class SceneEntry(msgspec.Struct):
     ontology: Any = None
 
 
+_OBJECT_LIST = list[ObjectEntry]
+_FIRST_RESULT_KEYS = ["status", "cost", "max_violation", "conflict"]
+
+
 def _convert(value: Any, kind: Any) -> Any:
     try:
         return msgspec.convert(value, kind, strict=False)
@@ -60,45 +64,12 @@ def _convert(value: Any, kind: Any) -> Any:
         raise InputError(re.sub(r" - at `\$\.?(.*)`", r" in \1", str(error))) from None
 
 
-def _fold_keys(entry: Any, known: Collection[str]) -> Document:
-    """Put known keys in lower case."""
-    if not isinstance(entry, dict):
-        raise InputError(f"expected a JSON object; got {brief(entry)}")
-    folded = {word if (word := str(k).strip().lower()) in known else k: v for k, v in entry.items()}
-    if len(folded) < len(entry):
-        raise InputError(f"a key appears twice, in different letter case: {brief(list(entry))}")
-    return folded
-
-
-@functools.lru_cache(maxsize=1024)
-def _probably_meant(key: str, known: tuple[str, ...]) -> str | None:
-    """The known key that differs from this one by a slip of the hand."""
-    for word in known:
-        likeness = difflib.SequenceMatcher(None, key.lower(), word).ratio()
-        slip = likeness >= 0.8 or sorted(key) == sorted(word) or key in _NEAR_MISSES.get(word, ())
-        if slip and (key[:1].lower() == word[0] or key in _NEAR_MISSES.get(word, ())):
-            return word
-    return None
-
-
-_NEAR_MISSES = {"size": ("sise", "siz"), "radius": ("radii",), "rules": ("constraints",)}
-
-
-def _tidy(given: Any, known: tuple[str, ...]) -> Document:
-    """Unknown keys are kept, but a misspelt known key must not pass for one."""
-    entry = _fold_keys(given, known)
-    for key in entry.keys() - known:
-        if (meant := _probably_meant(str(key), known)) and meant not in entry:
-            raise InputError(f"unknown key {key!r}; did you mean {meant!r}?")
-    return entry
-
-
-def _read_objects(entries: list[Any]) -> tuple[list[Document], list[ObjectEntry]]:
+def _read_objects(entries: list[Any], other_words: bool) -> tuple[list[Any], list[ObjectEntry]]:
     known = ObjectEntry.__struct_encode_fields__
     try:  # all at once, if no key needs a closer look
-        parsed = _convert(entries, list[ObjectEntry])
-        strange = set().union(*entries).difference(known)
-        if not any(_probably_meant(str(key).strip(), known) for key in strange):
+        parsed = _convert(entries, _OBJECT_LIST)
+        strange = map(str, set().union(*entries).difference(known))
+        if not any(misspelt(key.strip(), known) or reworded(key, known) for key in strange):
             return entries, parsed
     except InputError:
         pass
@@ -106,7 +77,7 @@ def _read_objects(entries: list[Any]) -> tuple[list[Document], list[ObjectEntry]
     for index, entry in enumerate(entries):
         name = entry.get("name", index) if isinstance(entry, dict) else index
         with located(f"object {brief(name)}"):
-            tidied.append(_tidy(entry, known))
+            tidied.append(tidy(entry, known, other_words=other_words))
             parsed.append(_convert(tidied[-1], ObjectEntry))
     return tidied, parsed
 
@@ -115,78 +86,137 @@ def read_rules(entries: Any, depth: int = 0) -> list[Rule]:
     if depth > DEEPEST:
         raise InputError(f"rules may be nested at most {DEEPEST} deep")
     rules = []
-    for index, entry in enumerate(_convert(entries, list[Any])):
-        with located(f"rule {index}"):
-            entry = _fold_keys(entry, ["rule"])
+    for index, entry in enumerate(_convert(entries, list)):
+        kind = None
+        try:
+            entry = fold_keys(entry, _rule_keys(len(RULES)))
             if "rule" not in entry:
                 raise InputError(f'needs the key "rule"; got {brief(list(entry))}')
             kind = RULES[one_of("rule", entry.pop("rule"), RULES)]
-        with located(f"rule {index} ({kind.word})"):
             rules.append(_read_rule(kind, entry, depth))
+        except InputError:
+            with located(f"rule {index} ({kind.word})" if kind else f"rule {index}"):
+                raise
     return rules
 
 
-def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
+@functools.cache
+def _rule_keys(registered: int) -> set[str]:
+    """The keys of all rules. Their number tells the cache when a program has added one."""
+    return {"rule"}.union(*(kind.fields() for kind in RULES.values()))
+
+
+@functools.cache
+def _signature(kind: type[Rule]) -> tuple[dict[str, Any], list[str]]:
+    """The type of each key, and the keys that are required."""
     fields = kind.fields()
+    required = [key for key, field in fields.items() if field.default is dataclasses.MISSING]
+    return {key: field.type for key, field in fields.items()}, required
+
+
+def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
+    types, required = _signature(cast(Any, kind))
     arguments: Document = {}
-    for key, value in _fold_keys(entry, fields).items():
-        if key not in fields:
-            raise InputError(unknown("key", key, fields))
+    for key, value in entry.items():
+        if key not in types:
+            raise InputError(unknown("key", key, types))
         if key == "rules":
             arguments[key] = read_rules(value, depth + 1)
         elif value is not None:
             with located(key):
-                arguments[key] = _convert(value, fields[key].type)
-    for key, field in fields.items():
-        if key not in arguments and field.default is dataclasses.MISSING:
+                arguments[key] = _convert(value, types[key])
+    for key in required:
+        if key not in arguments:
             raise InputError(f"needs the key {key!r}")
     return kind(**arguments)
 
 
+def _column(values: tuple[Any, ...], default: Any = None) -> Any:
+    """One value for each object, or the default alone if none has its own."""
+    if not values or (values[0] is None and values.count(None) == len(values)):
+        return default
+    return values if default is None else [default if one is None else one for one in values]
+
+
+def _is_stored_answer(document: Any) -> bool:
+    """Whether version 0.1 wrote it. It let more pass, and what it wrote must keep opening."""
+    result = document.get("result") if isinstance(document, dict) else None
+    return isinstance(result, dict) and list(result) == _FIRST_RESULT_KEYS
+
+
 def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
-    """The scene that a dictionary in the file format describes."""
-    document = _tidy(document, SceneEntry.__struct_encode_fields__)
+    """The scene that a dictionary in the file format describes.
+
+    Args:
+        document: The dictionary. Its unknown keys are kept for `scene_to_dict`.
+        book: What the scenes of one file share; `read_scenes` passes it.
+    """
+    stored = _is_stored_answer(document)
+    document = tidy(document, SceneEntry.__struct_encode_fields__, other_words=not stored)
     top = _convert(document, SceneEntry)
-    document["objects"], objects = _read_objects(top.objects)
-
-    def column(field: str, default: Any = None) -> Any:
-        found = [getattr(entry, field) for entry in objects]
-        if found.count(None) == len(found):
-            return default
-        return found if default is None else [default if one is None else one for one in found]
-
+    document["objects"], objects = _read_objects(top.objects, other_words=not stored)
+    columns = zip(*map(msgspec.structs.astuple, objects), strict=True) if objects else [()] * 9
+    positions, names, classes, sizes, radii, yaws, weights, locks, turns = columns
     book, rules = book or RuleBook(), read_rules(top.rules or [])
     with located("ontology"):
         ontology = book.ontology_for(top.ontology)
     if book.rules:  # but not those that an earlier run has added already
-        own = list(map(rule_to_dict, rules))
-        added = [rule for rule in book.rules if not own or rule_to_dict(rule) not in own]
-        document["rules"] = [*(top.rules or []), *map(rule_to_dict, added)]
-        rules += added
-    locks = column("locked", top.locked)
-    scene = Scene(
-        [entry.position for entry in objects],
-        sizes=column("size"),
-        radii=column("radius"),
-        yaw=column("yaw"),
-        names=column("name"),
-        classes=column("class_"),
-        weights=column("weight"),
+        words = {rule.word for rule in book.rules}
+        own = [rule_to_dict(rule) for rule in rules if rule.word in words]
+        added = [(rule, entry) for rule in book.rules if (entry := rule_to_dict(rule)) not in own]
+        document["rules"] = [*(top.rules or []), *(entry for _, entry in added)]
+        rules += [rule for rule, _ in added]
+        if ontology is None:
+            ontology = book.vocabulary_for(names, classes)
+    if (locked := _column(locks, top.locked)) is not top.locked:
         # One letter for each object is not one list of letters for all.
-        locked=locks
-        if locks is top.locked
-        else [list(e) if isinstance(e, str) else e for e in locks],
-        turn=column("turn", top.turn),
+        locked = [list(entry) if isinstance(entry, str) else entry for entry in locked]
+    scene = Scene(
+        positions,
+        sizes=_column(sizes),
+        radii=_column(radii),
+        yaw=_column(yaws),
+        names=_column(names),
+        classes=_column(classes),
+        weights=_column(weights),
+        locked=locked,
+        turn=_column(turns, top.turn),
         rules=rules,
         ontology=ontology,
         edges=top.edges,
         dim=top.dim if objects else None,
         id=top.id,
     )
-    if book.ontology is not None or not isinstance(top.ontology, dict | list):
-        document = document | _ontology_entry(scene)
+    if not stored and not all(size and any(size) for size in sizes):
+        _require_bodies(scene, radii)
+    if ontology is not None and (
+        book.ontology is not None or not isinstance(top.ontology, dict | list)
+    ):
+        document |= _ontology_entry(scene)
     scene._document = document
     return scene
+
+
+def _require_bodies(scene: Scene, radii: tuple[float | None, ...]) -> None:
+    """Points never overlap, so such a rule most likely stands beside sizes that were not read."""
+    for index, rule in enumerate(scene.rules):
+        for members in _kept_apart_in_vain(scene, [rule]):
+            if all(radii[member] is None for member in members):
+                raise InputError(
+                    f"rule {index} ({rule.word}): none of the objects has a size or a radius, so "
+                    'they never overlap; give them one, give no_overlap a gap, or add "radius": 0 '
+                    "if they are meant to be points"
+                )
+
+
+def _kept_apart_in_vain(scene: Scene, rules: Iterable[Rule]) -> Iterator[list[int]]:
+    """The objects of each NoOverlap that has no gap, and several points but no body."""
+    for rule in rules:
+        yield from _kept_apart_in_vain(scene, getattr(rule, "rules", ()))
+        if isinstance(rule, NoOverlap) and not np.any(rule.gap):
+            members = scene.select(rule.objects)
+            if len(members) > 1 and not (scene.is_box[members].any() or scene.radii[members].any()):
+                yield members.tolist()
 
 
 def _ontology_entry(scene: Scene) -> Document:
@@ -233,11 +263,14 @@ def _describe(scene: Scene) -> Document:
         or (row if any(row[3:]) else [axis for axis, on in zip(AXES, row, strict=False) if on])
         for row in scene.locked.tolist()
     ]
+    has_radius = scene.radii > 0
+    for points in _kept_apart_in_vain(scene, scene.rules):
+        has_radius[points] = True  # or the file would be refused
     columns: list[tuple[str, Any, Any]] = [
         ("class", scene.classes or (), [name is not None for name in scene.classes or ()]),
         ("position", [None] * len(scene), [True] * len(scene)),
         ("size", scene.sizes.tolist(), scene.is_box),
-        ("radius", scene.radii.tolist(), scene.radii),
+        ("radius", scene.radii.tolist(), has_radius),
         ("weight", scene.weights.tolist(), scene.weights != 1),
         ("locked", locks, scene.locked.any(axis=1)),
         ("turn", np.array(TURNS)[scene.turn].tolist(), scene.turn),
@@ -259,7 +292,11 @@ def _describe(scene: Scene) -> Document:
 
 
 def scene_to_dict(item: Scene | Result) -> Document:
-    """A scene, or a result's scene with its verdict, in the file format."""
+    """A scene, or a result's scene with its verdict, in the file format.
+
+    Args:
+        item: A scene or a result.
+    """
     scene = item.original if isinstance(item, Result) else item
     document = dict(scene._document or _describe(scene))
     document.pop("result", None)

@@ -8,19 +8,26 @@ import msgspec
 
 from ontonet.rules.base import RULES, Rule
 from ontonet.rules.states import Triplets
-from ontonet.scenes.documents import Document, ObjectEntry, SceneEntry
+from ontonet.scenes.documents import ObjectEntry, SceneEntry
+from ontonet.scenes.keys import Document
 from ontonet.scenes.objects import TURNS, Some
 from ontonet.scenes.result import Status
+from ontonet.scenes.small_schema import small_schema
 
 _RULE_LIST = {"type": "array", "items": {"$ref": "#/$defs/rule"}}
 _WORDS = {"turn": TURNS, "frame": ("world", "target")}
 
 
-def scene_schema(*, strict: bool = False) -> Document:
-    """The schema, in the subset of JSON Schema that structured output accepts.
+def scene_schema(*, strict: bool = False, small: bool = False) -> Document:
+    """The JSON Schema of a scene.
 
-    `strict` lists every key as required, with `null` for its default, as some providers insist.
+    Args:
+        strict: List every key as required, with `null` for its default.
+        small: Describe only rooms of boxes, within the limits that Anthropic, Google and OpenAI
+            document for structured output. It is always strict.
     """
+    if small:
+        return small_schema()
 
     def closed(about: Any, properties: Document, required: list[str]) -> Document:
         if strict:
