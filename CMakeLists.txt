@@ -25,8 +25,8 @@ function(ontonet_module name)
   install(TARGETS ${name} LIBRARY DESTINATION ontonet)
 endfunction()
 
-file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/geometry/*.cpp cpp/constraints/*.cpp cpp/solver/*.cpp cpp/logos/*.cpp cpp/bindings/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/geometry/*.cpp cpp/model/*.cpp cpp/proof/*.cpp
+     cpp/solver/*.cpp cpp/logos/*.cpp cpp/bindings/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "bindings/network.cpp$")
 ontonet_module(_core ${core_sources})
 

@@ -1,4 +1,4 @@
-#include "constraints/builder.hpp"
+#include "model/builder.hpp"
 
 #include "bindings/module.hpp"
 

@@ -1,11 +1,11 @@
 #include "solver/repair.hpp"
-#include "solver/isotonic.hpp"
+#include "solver/difference/isotonic.hpp"
 
 #include "bindings/module.hpp"
-#include "constraints/evaluate.hpp"
-#include "constraints/order.hpp"
+#include "model/evaluate.hpp"
+#include "model/order.hpp"
 #include "runtime/parallel.hpp"
-#include "solver/recall.hpp"
+#include "solver/warm_start.hpp"
 
 namespace ontonet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "solver/picks.hpp"
+#include "solver/local/picks.hpp"
 
 namespace ontonet {
 namespace {

@@ -2,9 +2,9 @@
 // where φ and ψ are the violations of the same terms that repair solves.
 #pragma once
 
-#include "constraints/evaluate.hpp"
 #include "geometry/near_pairs.hpp"
 #include "logos/curvature.hpp"
+#include "model/evaluate.hpp"
 
 namespace ontonet {
 

@@ -1,7 +1,7 @@
 #include "logos/loop.hpp"
 
-#include "constraints/order.hpp"
 #include "logos/operators.hpp"
+#include "model/order.hpp"
 #include "runtime/random.hpp"
 
 namespace ontonet {

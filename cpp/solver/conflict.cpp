@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "runtime/groups.hpp"
-#include "solver/escape.hpp"
-#include "solver/search.hpp"
+#include "solver/local/escape.hpp"
+#include "solver/search/search.hpp"
 
 namespace ontonet {
 namespace {

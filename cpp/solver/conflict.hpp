@@ -1,8 +1,8 @@
 // Turns a failed solve into a short list of terms that cannot hold together.
 #pragma once
 
-#include "constraints/audit.hpp"
-#include "solver/attempt.hpp"
+#include "proof/legality.hpp"
+#include "solver/proposal.hpp"
 
 namespace ontonet {
 

@@ -4,13 +4,13 @@
 
 #include <map>
 
-#include "constraints/audit.hpp"
-#include "constraints/order.hpp"
+#include "model/order.hpp"
+#include "proof/legality.hpp"
 #include "runtime/groups.hpp"
 #include "runtime/parallel.hpp"
-#include "solver/chain.hpp"
-#include "solver/cluster.hpp"
-#include "solver/search.hpp"
+#include "solver/difference/chain.hpp"
+#include "solver/plan.hpp"
+#include "solver/search/search.hpp"
 
 namespace ontonet {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "solver/attempt.hpp"
+#include "solver/proposal.hpp"
 
 namespace ontonet {
 

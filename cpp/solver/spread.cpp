@@ -4,7 +4,7 @@
 // presses on every side, so wide boxes spread into a disc and not into a tower.
 #include "solver/spread.hpp"
 
-#include "constraints/evaluate.hpp"
+#include "model/evaluate.hpp"
 #include "runtime/random.hpp"
 
 namespace ontonet {

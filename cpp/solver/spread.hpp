@@ -1,7 +1,7 @@
 // A first guess for deep piles, where the start says little about who should end up beside whom.
 #pragma once
 
-#include "constraints/state.hpp"
+#include "model/state.hpp"
 
 namespace ontonet {
 

@@ -1,0 +1,183 @@
+// Minimise Σ weight·move² + Σ violation² / softness, subject to the hard terms.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/term.hpp"
+
+namespace ontonet {
+
+using Vector = Eigen::VectorXd;
+
+inline std::uint64_t pair_key(int a, int b) {
+  return static_cast<std::uint64_t>(std::min(a, b)) << 32 |
+         static_cast<std::uint32_t>(std::max(a, b));
+}
+
+struct Entry {
+  int variable;
+  double coefficient;
+};
+
+// A rule over all pairs. Its terms are made only for the pairs that come close.
+struct Spacing {
+  int rule = kNone;
+  double gap = 0, softness = 0;
+  std::vector<bool> members;           // by id; empty if all are
+  std::vector<std::uint64_t> allowed;  // sorted keys of two ids or labels
+
+  bool has(const Body& body) const { return members.empty() || members[body.id]; }
+  bool allows(const Body& a, const Body& b) const;
+  bool covers(const Body& a, const Body& b) const {
+    return has(a) && has(b) && (allowed.empty() || !allows(a, b));
+  }
+};
+
+// A user's function of `rows` groups of numbers. It is always called on all of them.
+struct Callback {
+  int rows = 0;
+  Vector inputs;  // at the start
+  std::function<void(const Vector& inputs, Vector& values, Vector& gradients)> call;
+};
+
+// What a problem shares with its parts.
+struct Shared {
+  std::vector<Spacing> spacings;
+  std::vector<Callback> callbacks;
+  double widest_gap = 0;
+  double rounding = 0;  // the least tolerance that the coordinates' size allows
+};
+
+// Which methods can apply.
+struct Traits {
+  bool differences = true;  // only hard differences and upright boxes
+  bool convex = true;       // one basin, given that no pair of a spacing meets
+  bool searchable = true;   // the exact search can enforce every term
+  bool balls = false;       // some spacing has curved contacts
+  bool choices = false;
+  bool rigid = false;  // some distance is exact
+};
+
+// A variable, and the least by which it must exceed the first of its chain.
+struct ChainLink {
+  int variable;
+  double offset;
+};
+
+struct Problem {
+  int dim = 0;     // coordinates of an object
+  int space = 0;   // how many of them, from the first, are its position
+  int stride = 0;  // variables of an object: its coordinates, then its turn if anything turns
+  Vector start;
+  Vector mobility;  // 1 / weight for each variable; 0 if locked
+  std::vector<Body> bodies;
+  std::vector<Term> terms;
+  std::vector<std::vector<Term>> options;  // of choices
+  std::vector<Entry> entries;              // of linear and custom terms
+  std::shared_ptr<const Shared> shared;
+  std::vector<std::uint64_t> waived;  // sorted keys of ids that no spacing covers
+  std::vector<int> ids;               // of the bodies, if they were reordered
+  Traits traits;
+  std::vector<ChainLink> chain;  // if the terms order some variables in one line, and do no more
+
+  int size() const { return static_cast<int>(bodies.size()); }
+  bool turning() const { return stride > dim; }
+  bool spaced() const { return !shared->spacings.empty(); }
+  int variable(int object, int coordinate) const { return object * stride + coordinate; }
+  bool turns(int object) const { return object != kNone && bodies[object].turns; }
+
+  std::span<const Entry> entries_of(const Term& term) const {
+    return std::span(entries).subspan(term.first, term.second);
+  }
+  std::span<const std::vector<Term>> options_of(const Term& term) const {
+    return std::span(options).subspan(term.first, term.second);
+  }
+
+  float tolerance(double size) const {
+    return static_cast<float>(std::max(1e-6 * size, shared->rounding));
+  }
+
+  // Visits the objects of a term, some perhaps more than once.
+  template <class Visit>
+  void for_each_object(const Term& term, Visit&& visit) const {
+    if (term.kind == Kind::choice) {
+      for (const auto& option : options_of(term)) {
+        for (const Term& part : option) for_each_object(part, visit);
+      }
+    } else if (term.kind == Kind::linear || term.kind == Kind::custom) {
+      for (const Entry& entry : entries_of(term)) visit(entry.variable / stride);
+    } else {
+      visit(term.a);
+      if (term.b != kNone) visit(term.b);
+    }
+  }
+
+  // Whether some spacing covers two objects, of which one can move.
+  bool is_spaced(int a, int b) const {
+    return !(bodies[a].fixed && bodies[b].fixed) &&
+           std::ranges::any_of(shared->spacings,
+                               [&](const Spacing& s) { return s.covers(bodies[a], bodies[b]); });
+  }
+
+  // Visits the terms that the spacings put on two objects.
+  template <class Visit>
+  void for_each_pair_term(int a, int b, Visit&& visit) const {
+    const Body &one = bodies[a], &other = bodies[b];
+    if (!waived.empty() && std::ranges::binary_search(waived, pair_key(one.id, other.id))) return;
+    for (const Spacing& spacing : shared->spacings) {
+      if (!spacing.covers(one, other)) continue;
+      keep_apart({.lower = spacing.gap,
+                  .softness = spacing.softness,
+                  .a = a,
+                  .b = b,
+                  .rule = spacing.rule},
+                 visit);
+    }
+  }
+
+  // Visits the terms that keep term.a and term.b at least term.lower apart.
+  template <class Visit>
+  void keep_apart(Term term, Visit&& visit) const {
+    const Body &a = bodies[term.a], &b = bodies[term.b];
+    term.tolerance = tolerance(std::min(a.size, b.size));
+    if (!a.box && !b.box) {
+      term.kind = Kind::radial;
+      term.second = space;
+      if ((term.lower += a.radius + b.radius) <= 0) return;
+    } else {
+      term.kind = a.radius + b.radius > 0 ? Kind::gap : Kind::apart;
+    }
+    if (term.kind == Kind::apart && (a.turns || b.turns) && !term.soft()) {
+      term.corner_a = -1;
+      visit(term);
+      term.corner_a = 1;
+    }
+    visit(term);
+  }
+
+  // Whether no free variable affects the term.
+  bool is_constant(const Term& term) const;
+  // Whether a turn affects it.
+  bool depends_on_turn(const Term& term) const;
+  // Whether f is linear, or is convex and bounded from above only, while nothing turns.
+  static bool is_convex(const Term& term);
+
+  double cost_of_turn(int object, double stored) const;
+  double cost_of_moves(const Vector& x) const;
+
+  // The listed objects with the listed terms, renumbered. The terms' objects must be listed,
+  // in rising order unless all are.
+  Problem part(std::span<const int> objects, std::span<const Term> from,
+               std::span<const int> chosen) const;
+  // Only the given terms and their objects, whose indices go to `objects`. No spacing applies.
+  Problem isolate(std::span<const Term> chosen, std::vector<int>& objects) const;
+  Vector gather(const Vector& x, std::span<const int> objects) const;
+
+  void classify();
+  void find_chain();
+};
+
+}  // namespace ontonet

@@ -1,0 +1,355 @@
+// A pair that overlaps is parted on the side that suits a reference layout best, which makes it a
+// difference row for the forest. The reference is the start or, for a deep pile, its spread.
+// When rows contradict each other, the pair that is cheapest to turn takes another side. At the
+// end each loaded pair tries another side, and keeps it if the cost falls.
+#include "solver/difference/pile.hpp"
+
+#include <optional>
+#include <unordered_set>
+
+#include "geometry/near_pairs.hpp"
+#include "model/state.hpp"
+#include "runtime/groups.hpp"
+#include "runtime/random.hpp"
+#include "solver/difference/sides.hpp"
+#include "solver/spread.hpp"
+
+namespace ontonet {
+namespace {
+
+constexpr double kSkin = 0.4;        // a box's neighbours lie within this share of its extents
+constexpr double kMostStrikes = 10;  // on a side, before its cycle is given up
+constexpr double kHopeful = 2;       // a flip is tried if it is no deeper than this many loads
+constexpr std::int64_t kTrialWork = 600;
+constexpr int kFlipPasses = 2;
+
+class Pile {
+ public:
+  Pile(const Problem& problem, const Context& context)
+      : problem_(problem),
+        context_(context),
+        axes_(std::min(problem.space, 3)),
+        budget_(context, 20'000'000 + (problem.spaced() ? 50'000 : 2'000) *
+                                          (problem.size() + std::ssize(problem.terms))),
+        forest_(problem.mobility, budget_),
+        sides_(problem),
+        waiting_(problem.size()),
+        rows_(problem.size(), [&](auto&& add) {
+          for (int index = 0; index < std::ssize(problem.terms); ++index) {
+            for (int bound : {kLowerBound, kUpperBound}) {
+              if (std::isinf(bound == kLowerBound ? problem.terms[index].lower
+                                                  : problem.terms[index].upper))
+                continue;
+              const Row row{bound_link(problem, index, bound),
+                            problem.terms[index].target(context)};
+              if (row.link.plus != kNone) add(object_of(row.link.plus), row);
+              if (row.link.minus != kNone) add(object_of(row.link.minus), row);
+            }
+          }
+        }) {}
+
+  Attempt run(const WarmStart* warm) {
+    if (warm) {
+      sides_.reference = warm->guess;
+      restart(warm->memory.loads);
+    }
+    if (!warm || !problem_.spaced()) wake_all(), settle();
+    if (problem_.spaced()) {
+      if (!warm) sides_.reference = layout();
+      strict_ = is_deep(State(problem_, sides_.reference), list_pairs(sides_.reference));
+      if (strict_) {
+        near_ = NearPairs(kSkin), neighbours_ = {};
+        list_pairs(sides_.reference = spread(problem_, sides_.reference, context_));
+      }
+      wake_all();
+      separate();
+    }
+    Attempt best = result();
+    for (int pass = 0; pass < kFlipPasses && best.status == Status::feasible; ++pass) {
+      const double before = forest_.cost();
+      if (!try_flips(warm)) break;
+      separate();
+      if (!cores_.empty() || budget_.exhausted() || forest_.cost() > before) break;
+      best = result();
+    }
+    if (problem_.spaced()) best.memory.near = std::move(near_);
+    return best;
+  }
+
+ private:
+  struct Row {
+    Link link;
+    double target;
+  };
+
+  int object_of(int variable) const {
+    return problem_.stride == 1 ? variable : variable / problem_.stride;
+  }
+  double position(int variable) const { return problem_.start[variable] + forest_.shift(variable); }
+  Vector layout() const {
+    return Vector::NullaryExpr(problem_.start.size(),
+                               [&](Eigen::Index i) { return position(static_cast<int>(i)); });
+  }
+  Term term_of(const Link& link) const {
+    return is_pair(link) ? sides_.term(link.a, link.b) : problem_.terms[link.a];
+  }
+
+  Attempt result() const {
+    Attempt attempt{parted_ ? Status::feasible : Status::optimal, layout(), cores_};
+    if (!cores_.empty() || budget_.exhausted())
+      attempt.status = proved_ ? Status::infeasible : Status::unknown;
+    attempt.memory.loads.reserve(forest_.edges());
+    for (int edge = 0; edge < forest_.edges(); ++edge) {
+      if (!forest_.is_active(edge)) continue;
+      const Link& link = forest_.link(edge);
+      const double load = link.b == kUpperBound ? -forest_.load(edge) : forest_.load(edge);
+      attempt.memory.loads.push_back(is_pair(link) ? Load{load, kNone, link.a, link.b}
+                                                   : Load{load, link.a});
+    }
+    return attempt;
+  }
+
+  void restart(const std::vector<Load>& loads) {
+    std::vector<Link> guess;
+    for (const Load& load : loads) {
+      if (load.index != kNone) {
+        guess.push_back(
+            bound_link(problem_, load.index, load.amount < 0 ? kUpperBound : kLowerBound));
+      } else if (const Term pair = sides_.term(load.a, load.b); pair.a != kNone) {
+        const Sides::Depths depth = sides_.depths(pair);
+        const int side = Sides::shallowest(depth);
+        if (std::abs(depth[side]) < kSkin) guess.push_back(sides_.link(pair, side)), parted_ = true;
+      }
+    }
+    forest_.restart(guess);
+  }
+
+  // ---- Settling ----
+
+  void wake(int object) {
+    if (!std::exchange(waiting_[object], true)) queue_.push_back(object);
+  }
+  void wake_all() {
+    for (int object = 0; object < problem_.size(); ++object) wake(object);
+  }
+  void wake_moved() {
+    for (int variable : forest_.moved) wake(object_of(variable));
+    if (trial_) trial_moved_.insert(trial_moved_.end(), forest_.moved.begin(), forest_.moved.end());
+    forest_.moved.clear();
+  }
+
+  bool overlaps(int a, int b, double gap, double target) const {
+    bool deep = true;
+    for (int k = 0; k < axes_; ++k) {
+      const double offset = position(problem_.variable(a, k)) - position(problem_.variable(b, k));
+      deep &= sides_.need(a, b, gap, k) * (1 - 1e-14) - std::abs(offset) > target;
+    }
+    return deep;
+  }
+
+  // Enforces rows until none is violated. Small trees merge first, as a merge costs their sizes.
+  // A trial fails on a cycle, or once it costs `ceiling`.
+  bool settle(double ceiling = kInfinity) {
+    const std::int64_t floor = trial_ ? std::max<std::int64_t>(budget_.left() - kTrialWork, 0) : 0;
+    bool going = true;
+    for (double cap = trial_ ? kInfinity : 8; !queue_.empty(); cap *= 1.5) {
+      round_.swap(queue_), queue_.clear();
+      for (int object : round_) {
+        waiting_[object] = false;
+        going &= budget_.spend(1);
+        auto enforce = [&](const Link& link, double target) {
+          if (!going || forest_.violation(link) <= target || is_given_up(link)) return;
+          if (forest_.tree_size(link.plus) + forest_.tree_size(link.minus) > cap)
+            return wake(object);
+          parted_ |= is_pair(link);
+          const bool held = forest_.enforce(link);
+          if (!held && !trial_) break_cycle(link), wake(object);
+          wake_moved();
+          going = (held || !trial_) && forest_.cost() < ceiling && budget_.left() >= floor;
+        };
+        for (const auto& [link, target] : rows_[object]) enforce(link, target);
+        if (neighbours_.size() == 0) continue;
+        for (int other : neighbours_[object]) {
+          if (!going || (!strict_ && !overlaps(object, other, problem_.shared->widest_gap, 0)))
+            continue;
+          const Term pair = sides_.term(std::min(object, other), std::max(object, other));
+          if (pair.a == kNone) continue;
+          const Sides::Depths depth = sides_.depths(pair);
+          const bool flipped = trial_ && trial_->a == pair.a && trial_->b == pair.b;
+          const int side = Sides::shallowest(depth, flipped ? sides_.side_of(*trial_) : kNone);
+          const bool binding = strict_ && depth[side] < kInfinity && !is_clear_for_good(pair);
+          if (binding || overlaps(pair.a, pair.b, pair.lower, pair.target(context_)))
+            enforce(sides_.link(pair, side), pair.target(context_));
+        }
+      }
+    }
+    return going;
+  }
+
+  // Apart on an axis that neither can leave.
+  bool is_clear_for_good(const Term& pair) const {
+    for (int k = 0; k < axes_; ++k) {
+      const int a = problem_.variable(pair.a, k), b = problem_.variable(pair.b, k);
+      const double clearance = std::abs(problem_.start[a] - problem_.start[b]) -
+                               sides_.need(pair.a, pair.b, pair.lower, k);
+      if (problem_.mobility[a] + problem_.mobility[b] == 0 && clearance >= -pair.target(context_))
+        return true;
+    }
+    return false;
+  }
+
+  // ---- Cycles ----
+
+  static std::uint64_t identity(const Link& link) {
+    return static_cast<std::uint64_t>(link.a) << 32 | static_cast<std::uint32_t>(link.b);
+  }
+  bool is_given_up(const Link& link) const {
+    return !given_up_.empty() && given_up_.contains(identity(link));
+  }
+
+  void break_cycle(const Link& entering) {
+    std::vector<std::pair<Link, int>> cycle{{entering, kNone}};
+    for (int edge : forest_.cycle()) cycle.emplace_back(forest_.link(edge), edge);
+    strict_ = false;  // walls leave no room for rows that no overlap calls for
+
+    const std::pair<Link, int>* cheapest = nullptr;
+    double least = kInfinity;
+    bool has_pairs = false;
+    for (const auto& member : cycle) {
+      if (!is_pair(member.first)) continue;
+      has_pairs = true;
+      const Sides::Depths depth = sides_.depths(term_of(member.first));
+      const int side = sides_.side_of(member.first);
+      const double rise = depth[Sides::shallowest(depth, side)] - depth[side];
+      if (rise < least && depth[side] < kMostStrikes) least = rise, cheapest = &member;
+    }
+    if (cheapest) {
+      const auto& [link, edge] = *cheapest;
+      sides_.strikes[identity(link)][sides_.side_of(link)] +=
+          std::max(least, 0.0) + 0.25 + 0.5 * random_.uniform();
+      if (edge != kNone && forest_.is_active(edge)) forest_.release(edge);
+      wake(link.a);
+      return;
+    }
+    given_up_.insert(identity(entering));
+    proved_ |= !has_pairs;
+    Core& core = cores_.emplace_back();
+    for (const auto& member : cycle) core.push_back(term_of(member.first));
+  }
+
+  // ---- Neighbours ----
+
+  // Lists the pairs that have come near at `at`, and returns them.
+  std::span<const std::pair<int, int>> list_pairs(const Vector& at) {
+    boxes_.resize(problem_.size());
+    for (int object = 0; object < problem_.size(); ++object) {
+      Vec3 centre = Vec3::Zero();
+      for (int k = 0; k < axes_; ++k) centre[k] = at[problem_.variable(object, k)];
+      const Vec3 half = sides_.halves[object].array() + problem_.shared->widest_gap / 2;
+      boxes_[object] = {centre - half, centre + half};
+    }
+    auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
+    auto urgent = [&](int a, int b) {
+      return relevant(a, b) && (neighbours_.size() == 0 || !std::ranges::count(neighbours_[a], b));
+    };
+    auto fresh = near_.update(boxes_, relevant, urgent, context_);
+    budget_.spend((near_.overflowed() ? 200 : 4) * problem_.size());
+    if (fresh.empty()) return fresh;
+    neighbours_ = Groups<>(problem_.size(), [&](auto&& add) {
+      for (auto [a, b] : near_.pairs()) add(a, b), add(b, a);
+    });
+    return fresh;
+  }
+
+  // Settles until no pair overlaps.
+  void separate() {
+    while (settle()) {
+      for (auto [a, b] : list_pairs(layout())) {
+        if (overlaps(a, b, problem_.shared->widest_gap, 0) || near_.overflowed()) wake(a);
+      }
+      strict_ = false;
+      if (queue_.empty()) return;
+    }
+  }
+
+  // ---- Flips ----
+
+  bool has_strayed(int variable) const {
+    const int axis = variable % problem_.stride;
+    if (axis >= axes_) return false;
+    const Bounds& room = near_.room(object_of(variable));
+    const double inset = (1 - 2 * kSkin) * sides_.halves[object_of(variable)][axis];
+    return position(variable) - inset < room.lower[axis] ||
+           position(variable) + inset > room.upper[axis];
+  }
+
+  // After a warm start, only pairs that have moved since can gain.
+  bool try_flips(const WarmStart* warm) {
+    sides_.reference = layout();
+    sides_.strikes.clear();
+    bool improved = false;
+    for (int edge = 0; edge < forest_.edges() && !budget_.exhausted(); ++edge) {
+      const Link link = forest_.link(edge);
+      if (!forest_.is_active(edge) || !is_pair(link)) continue;
+      const int node = link.plus == kNone ? link.minus : link.plus;
+      const Term pair = term_of(link);
+      if (warm && std::abs(position(node) - warm->earlier[node]) <= pair.tolerance) continue;
+      const Sides::Depths depth = sides_.depths(pair);
+      const int other = Sides::shallowest(depth, sides_.side_of(link));
+      const double mobility =
+          problem_.mobility[node] +
+          (link.plus == kNone || link.minus == kNone ? 0 : problem_.mobility[link.minus]);
+      const double pushed = forest_.load(edge) * mobility;
+      if (!(depth[other] * sides_.need(pair.a, pair.b, pair.lower, other / 2) <
+            kHopeful * pushed) ||
+          forest_.tree_size(node) > kTrialWork / 4)
+        continue;
+
+      const double ceiling = forest_.cost() - 1e-6 * pushed * forest_.load(edge);
+      trial_ = link;
+      forest_.begin_trial();
+      forest_.release(edge);
+      wake(link.a), wake_moved();
+      // A box that leaves its neighbours behind may land on others.
+      const bool better = settle(ceiling) && forest_.cost() < ceiling &&
+                          std::ranges::none_of(trial_moved_, [&](int v) { return has_strayed(v); });
+      forest_.end_trial(better);
+      for (int variable : trial_moved_) sides_.reference[variable] = position(variable);
+      trial_.reset(), trial_moved_.clear();
+      improved |= better;
+    }
+    return improved;
+  }
+
+  const Problem& problem_;
+  const Context& context_;
+  int axes_;
+  Budget budget_;
+  Forest forest_;
+  Sides sides_;
+  std::vector<char> waiting_;
+  Groups<Row> rows_;  // by object
+  std::vector<int> queue_, round_;
+
+  NearPairs near_{kSkin};
+  std::vector<Bounds> boxes_;
+  Groups<> neighbours_;
+  bool strict_ = false;  // neighbours keep their sides even when they do not overlap
+  bool parted_ = false;  // some pair was given a side, so nearest is not proved
+
+  Random random_{0};
+  std::unordered_set<std::uint64_t> given_up_;
+  std::vector<Core> cores_;
+  bool proved_ = false;
+
+  std::optional<Link> trial_;  // the row being flipped
+  std::vector<int> trial_moved_;
+};
+
+}  // namespace
+
+Attempt solve_pile(const Problem& problem, const WarmStart* warm, const Context& context) {
+  return Pile(problem, context).run(warm);
+}
+
+}  // namespace ontonet

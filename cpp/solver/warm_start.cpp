@@ -1,0 +1,107 @@
+#include "solver/warm_start.hpp"
+
+#include <stdexcept>
+
+#include "model/order.hpp"
+
+namespace ontonet {
+
+namespace {
+
+constexpr int kOldestList = 16;  // scenes; a list only grows, so it is made afresh now and then
+
+// Whether both keep all pairs apart by the same gap, so that one's list of pairs suits the other.
+bool same_plain_spacing(const Problem& one, const Problem& other) {
+  auto is_plain = [](const Problem& problem) {
+    const auto& all = problem.shared->spacings;
+    return all.size() == 1 && all[0].members.empty() && all[0].allowed.empty() &&
+           all[0].softness == 0;
+  };
+  return is_plain(one) && is_plain(other) &&
+         one.shared->spacings[0].gap == other.shared->spacings[0].gap;
+}
+
+}  // namespace
+
+WarmStart recall(const Problem& problem, const Problem& before, const Vector& answer,
+                 const Memory& memory, std::span<const int> earlier) {
+  if ((before.dim != problem.dim && !earlier.empty() && before.size() > 0) ||
+      answer.size() != before.start.size() || std::ssize(earlier) > problem.size())
+    throw std::invalid_argument("the earlier result does not fit");
+  WarmStart warm{problem.start, problem.start, {}, std::vector<char>(problem.size(), true)};
+  std::vector<int> now(before.size(), kNone);
+  std::vector<int> place(before.size());
+  for (int object = 0; object < before.size(); ++object)
+    place[before.ids.empty() ? object : before.ids[object]] = object;
+  const Vector x = from_ids(before, answer);
+  bool same_locks = true;
+  for (int object = 0; object < problem.size(); ++object) {
+    const int id = problem.ids.empty() ? object : problem.ids[object];
+    if (id >= std::ssize(earlier) || earlier[id] == kNone) continue;
+    const int then = place.at(earlier[id]);
+    now[then] = object;
+    const Body &body = problem.bodies[object], &old = before.bodies[then];
+    warm.changed[object] =
+        body.half != old.half || body.radius != old.radius || body.yaw != old.yaw;
+    same_locks &= body.fixed == old.fixed;
+    for (int k = 0; k < problem.dim; ++k) {
+      const int variable = problem.variable(object, k), old = before.variable(then, k);
+      warm.earlier[variable] = x[old];
+      if (problem.mobility[variable] == 0) continue;
+      const bool same = problem.start[variable] == before.start[old];
+      warm.guess[variable] = same ? x[old] : problem.start[variable] + (x[old] - before.start[old]);
+    }
+    if (problem.turns(object) && before.turns(then)) {
+      const int variable = problem.variable(object, problem.dim);
+      const double yaw = old.yaw + x[before.variable(then, before.dim)] / old.arm;
+      warm.guess[variable] = warm.earlier[variable] = body.arm * wrap(yaw - body.yaw);
+    }
+  }
+
+  if (memory.near && memory.near->age() < kOldestList && !memory.near->overflowed() && same_locks &&
+      same_plain_spacing(problem, before)) {
+    warm.memory.near = memory.near->renumbered(now, problem.size());
+  }
+
+  // A load finds its term where it was, or else among the terms of its first object.
+  auto matches = [](const Term& a, const Term& b) {
+    const bool ranged = a.kind == Kind::linear || a.kind == Kind::custom;
+    return a.kind == b.kind && a.a == b.a && a.b == b.b && a.rule == b.rule &&
+           a.second == b.second && (ranged || a.first == b.first) && a.nx == b.nx && a.ny == b.ny &&
+           a.corner_a == b.corner_a && a.corner_b == b.corner_b;
+  };
+  std::vector<int> first, next;
+  std::vector<bool> taken(problem.terms.size());
+  auto find = [&](const Load& load, const Term& old) {
+    auto fits = [&](int index) {
+      const Term& term = problem.terms[index];
+      return !taken[index] && matches(term, old) &&
+             std::isfinite(load.amount > 0 ? term.lower : term.upper) && !problem.is_constant(term);
+    };
+    if (load.index < std::ssize(problem.terms) && fits(load.index)) return load.index;
+    if (first.empty()) {
+      first.assign(problem.size(), kNone);
+      for (int index = 0; index < std::ssize(problem.terms); ++index)
+        next.push_back(std::exchange(first[problem.terms[index].a], index));
+    }
+    int index = first[old.a];
+    while (index != kNone && !fits(index)) index = next[index];
+    return index;
+  };
+  warm.memory.loads.reserve(memory.loads.size());
+  for (Load load : memory.loads) {
+    Term old = load.index == kNone ? Term{.a = load.a, .b = load.b} : before.terms.at(load.index);
+    const bool alone = old.b == kNone;
+    old.a = now.at(old.a), old.b = alone ? kNone : now.at(old.b);
+    if (old.a == kNone || (!alone && old.b == kNone)) continue;
+    load.a = std::min(old.a, old.b), load.b = std::max(old.a, old.b);
+    if (load.index != kNone) {
+      if ((load.index = find(load, old)) == kNone) continue;
+      taken[load.index] = true;
+    }
+    warm.memory.loads.push_back(load);
+  }
+  return warm;
+}
+
+}  // namespace ontonet
