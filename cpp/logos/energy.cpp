@@ -36,7 +36,7 @@ Task::Task(std::shared_ptr<const Problem> of, const Vector& references, const Ve
   for (const Term& term : problem->terms) {
     if (term.rule != kNone) counts[physical.at(term.rule) ? 1 : 2] += 1;
   }
-  for (const Spacing& spacing : problem->shared->spacings) {
+  for (const Group& spacing : problem->shared->groups) {
     const auto members = static_cast<double>(std::ranges::count_if(
         problem->bodies, [&](const Body& body) { return spacing.has(body); }));
     counts[physical.at(spacing.rule) ? 1 : 2] += members * (members - 1) / 2;
@@ -119,9 +119,9 @@ Parts Energy::measure(const State& state, const Parts& scale, bool moved) {
   }
 
   for (const Term& term : problem_.terms) add(term, state, scale);
-  if (problem_.spaced()) {
+  if (problem_.has_groups()) {
     const std::vector<Bounds> boxes = state.bounds(0, context_);
-    auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
+    auto relevant = [&](int a, int b) { return problem_.is_kept_apart(a, b); };
     auto add_pair = [&](int a, int b) {
       problem_.for_each_pair_term(a, b, [&](const Term& term) { add(term, state, scale); });
       return false;

@@ -290,14 +290,14 @@ void Builder::custom(const Indices& objects, Callback callback, const Vector& lo
 }
 
 void Builder::spacing(const Indices& members, const Indices& allowed, double gap) {
-  Spacing spacing{rule_, gap, softness_, std::vector<bool>(problem_.size()), {}};
+  Group spacing{rule_, gap, softness_, std::vector<bool>(problem_.size()), {}};
   for (int member : members) spacing.members.at(member) = true;
   auto tag = [&](int entry) { return entry < 0 ? label(~entry) : entry; };
   for (int k = 0; k + 1 < allowed.size(); k += 2) {
     spacing.allowed.push_back(pair_key(tag(allowed[k]), tag(allowed[k + 1])));
   }
   shared_->widest_gap = std::max(shared_->widest_gap, gap);
-  shared_->spacings.push_back(std::move(spacing));
+  shared_->groups.push_back(std::move(spacing));
 }
 
 void Builder::exempt(int a, int b) { exempt_.push_back(pair_key(a, b)); }
@@ -351,7 +351,7 @@ Problem Builder::finish() {
   for (const auto& [centre, index] : obstacles_) {
     p.start.segment(p.variable(index, 0), std::min(p.space, 3)) = centre.head(std::min(p.space, 3));
   }
-  for (Spacing& spacing : shared_->spacings) {
+  for (Group& spacing : shared_->groups) {
     spacing.members.resize(p.size());
     if (std::ranges::count(spacing.members, false) == 0) spacing.members.clear();
     spacing.allowed.insert(spacing.allowed.end(), exempt_.begin(), exempt_.end());

@@ -26,7 +26,7 @@ class Builder {
   // Terms that follow belong to this rule.
   void begin_rule(int rule, double softness);
 
-  // A fixed box that spacings ignore. Returns its index.
+  // A fixed box that groups ignore. Returns its index.
   int obstacle(const Vec3& centre, const Vec3& half, double degrees);
 
   // With d = n·(x_a − x_b) and r = reach_a·h_a + reach_b·h_b: lower ≤ d + r and d − r ≤ upper.

@@ -57,7 +57,7 @@ inline double violation(const Term& term, const State& state) {
 double squared_violation(const Term& term, const State& state);
 double squared_violation(std::span<const Term> terms, const State& state);
 
-// For gradient checks on small problems: f and ∇f of every term, in choices and spacings too.
+// For gradient checks on small problems: f and ∇f of every term, in choices and groups too.
 std::pair<Vector, Eigen::MatrixXd> linearise(const Problem& problem, const Vector& x);
 
 }  // namespace ontonet

@@ -70,7 +70,8 @@ std::vector<int> graph_order(const Problem& problem) {
 
 Problem in_local_order(Problem problem) {
   if (problem.size() <= kFitsInCache) return problem;
-  const std::vector<int> order = problem.spaced() ? spatial_order(problem) : graph_order(problem);
+  const std::vector<int> order =
+      problem.has_groups() ? spatial_order(problem) : graph_order(problem);
   const Groups<> terms_of(problem.size(), [&](auto&& add) {
     for (int index = 0; index < std::ssize(problem.terms); ++index)
       add(problem.terms[index].a, index);

@@ -4,7 +4,7 @@
 
 namespace ontonet {
 
-bool Spacing::allows(const Body& a, const Body& b) const {
+bool Group::allows(const Body& a, const Body& b) const {
   for (int one : {a.id, a.label}) {
     for (int other : {b.id, b.label}) {
       if (one >= 0 && other >= 0 && std::ranges::binary_search(allowed, pair_key(one, other)))
@@ -134,7 +134,7 @@ Problem Problem::isolate(std::span<const Term> chosen, std::vector<int>& objects
   std::vector<int> all(chosen.size());
   std::iota(all.begin(), all.end(), 0);
   Problem alone = part(objects, chosen, all);
-  if (spaced()) {
+  if (has_groups()) {
     alone.shared = std::make_shared<Shared>(Shared{{}, shared->callbacks, 0, shared->rounding});
     alone.classify();
   }
@@ -158,11 +158,11 @@ void Problem::classify() {
   std::ranges::for_each(terms, note);
   for (const auto& option : options) std::ranges::for_each(option, note);
 
-  for (const Spacing& spacing : shared->spacings) {
-    traits.differences &= spacing.softness == 0;
+  for (const Group& group : shared->groups) {
+    traits.differences &= group.softness == 0;
     for (const Body& body : bodies) {
-      if (!spacing.has(body)) continue;
-      traits.balls |= body.radius > 0 || (!body.box && spacing.gap > 0);
+      if (!group.has(body)) continue;
+      traits.balls |= body.radius > 0 || (!body.box && group.gap > 0);
       traits.differences &= body.upright();
     }
   }
@@ -171,7 +171,7 @@ void Problem::classify() {
 }
 
 void Problem::find_chain() {
-  if (!traits.differences || spaced() || terms.empty()) return;
+  if (!traits.differences || has_groups() || terms.empty()) return;
   std::vector<ChainLink> next(start.size(), {kNone, 0});
   std::vector<bool> follows(start.size());
   for (const Term& term : terms) {

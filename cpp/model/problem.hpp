@@ -23,7 +23,7 @@ struct Entry {
 };
 
 // A rule over all pairs. Its terms are made only for the pairs that come close.
-struct Spacing {
+struct Group {
   int rule = kNone;
   double gap = 0, softness = 0;
   std::vector<bool> members;           // by id; empty if all are
@@ -45,7 +45,7 @@ struct Callback {
 
 // What a problem shares with its parts.
 struct Shared {
-  std::vector<Spacing> spacings;
+  std::vector<Group> groups;
   std::vector<Callback> callbacks;
   double widest_gap = 0;
   double rounding = 0;  // the least tolerance that the coordinates' size allows
@@ -54,9 +54,9 @@ struct Shared {
 // Which methods can apply.
 struct Traits {
   bool differences = true;  // only hard differences and upright boxes
-  bool convex = true;       // one basin, given that no pair of a spacing meets
+  bool convex = true;       // one basin, given that no pair of a group meets
   bool searchable = true;   // the exact search can enforce every term
-  bool balls = false;       // some spacing has curved contacts
+  bool balls = false;       // some group has curved contacts
   bool choices = false;
   bool rigid = false;  // some distance is exact
 };
@@ -78,14 +78,14 @@ struct Problem {
   std::vector<std::vector<Term>> options;  // of choices
   std::vector<Entry> entries;              // of linear and custom terms
   std::shared_ptr<const Shared> shared;
-  std::vector<std::uint64_t> waived;  // sorted keys of ids that no spacing covers
+  std::vector<std::uint64_t> waived;  // sorted keys of ids that no group covers
   std::vector<int> ids;               // of the bodies, if they were reordered
   Traits traits;
   std::vector<ChainLink> chain;  // if the terms order some variables in one line, and do no more
 
   int size() const { return static_cast<int>(bodies.size()); }
   bool turning() const { return stride > dim; }
-  bool spaced() const { return !shared->spacings.empty(); }
+  bool has_groups() const { return !shared->groups.empty(); }
   int variable(int object, int coordinate) const { return object * stride + coordinate; }
   bool turns(int object) const { return object != kNone && bodies[object].turns; }
 
@@ -115,26 +115,23 @@ struct Problem {
     }
   }
 
-  // Whether some spacing covers two objects, of which one can move.
-  bool is_spaced(int a, int b) const {
+  // Whether some group covers two objects, of which one can move.
+  bool is_kept_apart(int a, int b) const {
     return !(bodies[a].fixed && bodies[b].fixed) &&
-           std::ranges::any_of(shared->spacings,
-                               [&](const Spacing& s) { return s.covers(bodies[a], bodies[b]); });
+           std::ranges::any_of(shared->groups,
+                               [&](const Group& s) { return s.covers(bodies[a], bodies[b]); });
   }
 
-  // Visits the terms that the spacings put on two objects.
+  // Visits the terms that the groups put on two objects.
   template <class Visit>
   void for_each_pair_term(int a, int b, Visit&& visit) const {
     const Body &one = bodies[a], &other = bodies[b];
     if (!waived.empty() && std::ranges::binary_search(waived, pair_key(one.id, other.id))) return;
-    for (const Spacing& spacing : shared->spacings) {
-      if (!spacing.covers(one, other)) continue;
-      keep_apart({.lower = spacing.gap,
-                  .softness = spacing.softness,
-                  .a = a,
-                  .b = b,
-                  .rule = spacing.rule},
-                 visit);
+    for (const Group& group : shared->groups) {
+      if (!group.covers(one, other)) continue;
+      keep_apart(
+          {.lower = group.gap, .softness = group.softness, .a = a, .b = b, .rule = group.rule},
+          visit);
     }
   }
 
@@ -172,7 +169,7 @@ struct Problem {
   // in rising order unless all are.
   Problem part(std::span<const int> objects, std::span<const Term> from,
                std::span<const int> chosen) const;
-  // Only the given terms and their objects, whose indices go to `objects`. No spacing applies.
+  // Only the given terms and their objects, whose indices go to `objects`. No group applies.
   Problem isolate(std::span<const Term> chosen, std::vector<int>& objects) const;
   Vector gather(const Vector& x, std::span<const int> objects) const;
 

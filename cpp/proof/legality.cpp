@@ -37,7 +37,7 @@ Audit audit_with(const State& state, Scope scope, const Context& context, Find&&
         note_worst(most);
       });
 
-  if (problem.spaced()) {
+  if (problem.has_groups()) {
     auto overlaps = [&](int a, int b) {
       double most = 0;
       bool any = false;
@@ -84,7 +84,7 @@ Audit audit(const State& state, NearPairs& near, const Context& context) {
   const bool usable = std::ranges::count(problem.bodies, true, &Body::fixed) < 2;
   if (usable)
     near.update(
-        boxes, [&](int a, int b) { return problem.is_spaced(a, b); },
+        boxes, [&](int a, int b) { return problem.is_kept_apart(a, b); },
         [](int, int) { return false; }, context);
   if (!usable || near.overflowed()) return audit(state, Scope::everything, context);
   return audit_with(state, Scope::everything, context, [&](auto& overlaps) {

@@ -9,7 +9,7 @@ namespace ontonet {
 struct Violation {
   Term term;
   double amount;
-  int index;  // in the problem's terms; kNone for a pair of a spacing
+  int index;  // in the problem's terms; kNone for a pair of a group
 };
 
 struct Audit {

@@ -31,7 +31,7 @@ std::optional<Core> prove(const Problem& problem, const Core& terms, Budget& sha
   for (std::size_t index = 0; index < terms.size(); ++index)
     alone.terms[index].rule = static_cast<int>(index);
   Budget budget(context, kProofWork);
-  const Attempt attempt = search(alone, Goal::any, budget, context);
+  const Proposal attempt = search(alone, Goal::any, budget, context);
   shared.spend(kProofWork - budget.left() + 20 * terms.size());
   if (attempt.status != Status::infeasible) return std::nullopt;
   Core needed;
@@ -139,13 +139,12 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores) {
   for (const Core& core : cores) {
     for (const Term& term : core) blamed.insert(identity(term));
   }
-  // A blamed pair leaves its spacing, and gets terms of its own.
+  // A blamed pair leaves its group, and gets terms of its own.
   std::set<std::pair<int, int>> pairs;
   for (const Core& core : cores) {
     for (const Term& term : core) {
-      const bool of_spacing =
-          std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule) > 0;
-      if (!of_spacing || !pairs.insert(std::minmax(term.a, term.b)).second) continue;
+      const bool of_group = std::ranges::count(problem.shared->groups, term.rule, &Group::rule) > 0;
+      if (!of_group || !pairs.insert(std::minmax(term.a, term.b)).second) continue;
       problem.for_each_pair_term(term.a, term.b,
                                  [&](const Term& made) { soft.terms.push_back(made); });
       soft.waived.push_back(pair_key(problem.bodies[term.a].id, problem.bodies[term.b].id));

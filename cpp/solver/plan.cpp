@@ -22,23 +22,23 @@ bool is_small(const Problem& problem) {
          problem.start.size() <= 4096 && problem.terms.size() <= 4096;
 }
 
-Attempt better(const Problem& problem, Attempt one, Attempt other, const Context& context) {
+Proposal better(const Problem& problem, Proposal one, Proposal other, const Context& context) {
   if (other.status == Status::infeasible || other.status == Status::optimal) return other;
   if (is_legal(one.status) != is_legal(other.status)) return is_legal(one.status) ? one : other;
   if (!is_legal(one.status)) return other;
   return total_cost(problem, one.x, context) <= total_cost(problem, other.x, context) ? one : other;
 }
 
-Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                const Context& context) {
+Proposal attempt(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                 const Context& context) {
   const Traits& traits = problem.traits;
   const bool small = is_small(problem);
-  Attempt best;
+  Proposal best;
   Vector guess;
   // Where the search must leave terms out, a short one still finds good sides for the boxes.
   const bool has_sides =
       traits.choices ||
-      (problem.spaced() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
+      (problem.has_groups() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
   if (small && (traits.searchable || (has_sides && !warm))) {
     const bool thorough = traits.searchable && (count_movable(problem) <= kRoomSized || !has_sides);
     Budget budget(context, thorough ? search_work : search_work / 400);
@@ -55,7 +55,7 @@ Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStar
   if (best.status == Status::unknown && small &&
       !(traits.searchable && count_movable(problem) <= kRoomSized)) {
     Budget budget(context, search_work / 4);
-    Attempt proof = search(problem, Goal::any, budget, context);
+    Proposal proof = search(problem, Goal::any, budget, context);
     if (proof.status != Status::unknown) return proof;
   }
   return best;
@@ -63,9 +63,9 @@ Attempt attempt(const Problem& problem, std::int64_t search_work, const WarmStar
 
 }  // namespace
 
-Attempt solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                      const Context& context) {
-  Attempt result = attempt(problem, search_work, warm, context);
+Proposal solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                       const Context& context) {
+  Proposal result = attempt(problem, search_work, warm, context);
   if (is_legal(result.status)) return result;
 
   result.memory = {};
@@ -92,7 +92,7 @@ Attempt solve_cluster(const Problem& problem, std::int64_t search_work, const Wa
     // The forest has already solved round its cycles.
     if (!is_small(rest) && rest.traits.differences && status == Status::infeasible) break;
     rest = soften(rest, fresh);
-    Attempt next = attempt(rest, search_work / 20, nullptr, context);
+    Proposal next = attempt(rest, search_work / 20, nullptr, context);
     if (context.expired()) break;
     result.x = std::move(next.x);
     fresh = std::move(next.cores), status = next.status;

@@ -12,7 +12,7 @@ inline constexpr int kLargestExact = 48;
 inline constexpr std::int64_t kSearchWork = 20'000'000;
 
 // If the terms conflict, the cores say how, and x obeys all the others.
-Attempt solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                      const Context& context);
+Proposal solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
+                       const Context& context);
 
 }  // namespace ontonet

@@ -14,22 +14,22 @@ enum class Status { optimal, feasible, unknown, infeasible };
 inline bool is_legal(Status status) { return status <= Status::feasible; }
 
 // A term that pushes, and its multiplier.
-struct Load {
+struct Push {
   double amount;
-  int index;                 // in the problem's terms; kNone for a pair of a spacing
+  int index;                 // in the problem's terms; kNone for a pair of a group
   int a = kNone, b = kNone;  // of a pair, with a < b
 };
 
 // What a solve leaves for the final check, and for the next solve.
 struct Memory {
-  std::vector<Load> loads;
+  std::vector<Push> pushes;
   std::optional<NearPairs> near;
 };
 
 // An earlier answer, renumbered for this problem.
 struct WarmStart {
   Vector guess;    // each object's start, plus the move that it made then
-  Vector earlier;  // where the loads acted
+  Vector earlier;  // where the multipliers acted
   Memory memory;   // its pairs were clear at `earlier`, unless an object has `changed`
   std::vector<char> changed;
 };
@@ -37,7 +37,7 @@ struct WarmStart {
 // Terms that could not hold together.
 using Core = std::vector<Term>;
 
-struct Attempt {
+struct Proposal {
   Status status = Status::unknown;
   Vector x;
   std::vector<Core> cores = {};

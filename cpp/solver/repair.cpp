@@ -20,7 +20,7 @@ constexpr std::int64_t kQuickWork = 30'000, kLeastSearchWork = 20'000;
 constexpr std::size_t kWorstListed = 10;
 
 struct Solved {
-  Attempt attempt;  // its cores are empty; `conflict` has them
+  Proposal attempt;  // its cores are empty; `conflict` has them
   std::vector<Finding> conflict = {};
 };
 
@@ -32,7 +32,7 @@ Finding describe(const Problem& problem, const Term& term, double amount) {
                                     : !std::ranges::count(finding.objects, id))
       finding.objects.push_back(id);
   });
-  if (std::ranges::count(problem.shared->spacings, term.rule, &Spacing::rule))
+  if (std::ranges::count(problem.shared->groups, term.rule, &Group::rule))
     std::ranges::sort(finding.objects);
   return finding;
 }
@@ -102,7 +102,7 @@ class Clusters {
 
   // Marks the clusters with a violation that they have not yet been asked to mend.
   bool mark(bool first) {
-    if (!first && !problem_.spaced()) return false;
+    if (!first && !problem_.has_groups()) return false;
     const Audit found = audit(State(problem_, x_), Scope::movable, context_);
     std::vector<const Term*> fresh;
     for (const auto& [term, amount, index] : found.violations) {
@@ -112,9 +112,9 @@ class Clusters {
       const int home = join(*term);
       dirty_[home] = true;
       if (term->b != kNone && problem_.bodies[term->a + term->b - home].fixed)
-        guests_.emplace_back(home, term->a + term->b - home);
+        fixed_neighbours_.emplace_back(home, term->a + term->b - home);
     }
-    std::ranges::sort(guests_);
+    std::ranges::sort(fixed_neighbours_);
     tangled_ = !found.complete;
     return !fresh.empty();
   }
@@ -123,7 +123,7 @@ class Clusters {
     const auto [mover, other] =
         problem_.bodies[pair.a].fixed ? std::pair(pair.b, pair.a) : std::pair(pair.a, pair.b);
     if (!problem_.bodies[other].fixed) return groups_.root(mover) == groups_.root(other);
-    return std::ranges::binary_search(guests_, std::pair(mover, other));
+    return std::ranges::binary_search(fixed_neighbours_, std::pair(mover, other));
   }
 
   bool is_tangled() {
@@ -151,7 +151,7 @@ class Clusters {
     };
     const Groups<> members = by_cluster([&](auto&& add) {
       for (int object = 0; object < problem_.size(); ++object) add(object, object);
-      for (auto [home, guest] : guests_) add(home, guest);
+      for (auto [home, neighbour] : fixed_neighbours_) add(home, neighbour);
     });
     const Groups<> terms = by_cluster([&](auto&& add) {
       for (int index = 0; index < std::ssize(homes_); ++index) add(homes_[index], index);
@@ -193,8 +193,9 @@ class Clusters {
   const Problem& problem_;
   const Context& context_;
   Components groups_;
-  std::vector<int> homes_;                   // a movable object of each term
-  std::vector<std::pair<int, int>> guests_;  // a movable object, and a fixed one that it has met
+  std::vector<int> homes_;  // a movable object of each term
+  std::vector<std::pair<int, int>>
+      fixed_neighbours_;  // a movable object, and a fixed one that it has met
   std::vector<char> dirty_;
   std::vector<Status> status_;                     // by root
   std::map<int, std::vector<Finding>> conflicts_;  // by root
@@ -206,7 +207,7 @@ Solved solve(const Problem& problem, const WarmStart* warm, const Context& conte
   const Traits& traits = problem.traits;
   if (problem.size() <= kQuickObjects && traits.searchable && problem.terms.size() < 1000) {
     Budget budget(context, kQuickWork);
-    if (Attempt quick = search(problem, Goal::nearest, budget, context);
+    if (Proposal quick = search(problem, Goal::nearest, budget, context);
         quick.status == Status::optimal)
       return {std::move(quick)};
   }
@@ -215,9 +216,9 @@ Solved solve(const Problem& problem, const WarmStart* warm, const Context& conte
   const bool large = problem.size() > kLargestExact;
   const bool only_balls =
       traits.balls && !traits.choices && std::ranges::count(problem.bodies, true, &Body::box) == 0;
-  const bool whole = (large && traits.differences && !problem.spaced()) || only_balls ||
+  const bool whole = (large && traits.differences && !problem.has_groups()) || only_balls ||
                      traits.rigid || !problem.shared->callbacks.empty() ||
-                     (warm && !warm->memory.loads.empty());
+                     (warm && !warm->memory.pushes.empty());
   if (!whole) {
     if (auto solved = Clusters(problem, context).run()) return std::move(*solved);
   }

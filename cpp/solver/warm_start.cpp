@@ -11,14 +11,14 @@ namespace {
 constexpr int kOldestList = 16;  // scenes; a list only grows, so it is made afresh now and then
 
 // Whether both keep all pairs apart by the same gap, so that one's list of pairs suits the other.
-bool same_plain_spacing(const Problem& one, const Problem& other) {
+bool same_plain_group(const Problem& one, const Problem& other) {
   auto is_plain = [](const Problem& problem) {
-    const auto& all = problem.shared->spacings;
+    const auto& all = problem.shared->groups;
     return all.size() == 1 && all[0].members.empty() && all[0].allowed.empty() &&
            all[0].softness == 0;
   };
   return is_plain(one) && is_plain(other) &&
-         one.shared->spacings[0].gap == other.shared->spacings[0].gap;
+         one.shared->groups[0].gap == other.shared->groups[0].gap;
 }
 
 }  // namespace
@@ -59,11 +59,11 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
   }
 
   if (memory.near && memory.near->age() < kOldestList && !memory.near->overflowed() && same_locks &&
-      same_plain_spacing(problem, before)) {
+      same_plain_group(problem, before)) {
     warm.memory.near = memory.near->renumbered(now, problem.size());
   }
 
-  // A load finds its term where it was, or else among the terms of its first object.
+  // A push finds its term where it was, or else among the terms of its first object.
   auto matches = [](const Term& a, const Term& b) {
     const bool ranged = a.kind == Kind::linear || a.kind == Kind::custom;
     return a.kind == b.kind && a.a == b.a && a.b == b.b && a.rule == b.rule &&
@@ -72,13 +72,13 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
   };
   std::vector<int> first, next;
   std::vector<bool> taken(problem.terms.size());
-  auto find = [&](const Load& load, const Term& old) {
+  auto find = [&](const Push& push, const Term& old) {
     auto fits = [&](int index) {
       const Term& term = problem.terms[index];
       return !taken[index] && matches(term, old) &&
-             std::isfinite(load.amount > 0 ? term.lower : term.upper) && !problem.is_constant(term);
+             std::isfinite(push.amount > 0 ? term.lower : term.upper) && !problem.is_constant(term);
     };
-    if (load.index < std::ssize(problem.terms) && fits(load.index)) return load.index;
+    if (push.index < std::ssize(problem.terms) && fits(push.index)) return push.index;
     if (first.empty()) {
       first.assign(problem.size(), kNone);
       for (int index = 0; index < std::ssize(problem.terms); ++index)
@@ -88,18 +88,18 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
     while (index != kNone && !fits(index)) index = next[index];
     return index;
   };
-  warm.memory.loads.reserve(memory.loads.size());
-  for (Load load : memory.loads) {
-    Term old = load.index == kNone ? Term{.a = load.a, .b = load.b} : before.terms.at(load.index);
+  warm.memory.pushes.reserve(memory.pushes.size());
+  for (Push push : memory.pushes) {
+    Term old = push.index == kNone ? Term{.a = push.a, .b = push.b} : before.terms.at(push.index);
     const bool alone = old.b == kNone;
     old.a = now.at(old.a), old.b = alone ? kNone : now.at(old.b);
     if (old.a == kNone || (!alone && old.b == kNone)) continue;
-    load.a = std::min(old.a, old.b), load.b = std::max(old.a, old.b);
-    if (load.index != kNone) {
-      if ((load.index = find(load, old)) == kNone) continue;
-      taken[load.index] = true;
+    push.a = std::min(old.a, old.b), push.b = std::max(old.a, old.b);
+    if (push.index != kNone) {
+      if ((push.index = find(push, old)) == kNone) continue;
+      taken[push.index] = true;
     }
-    warm.memory.loads.push_back(load);
+    warm.memory.pushes.push_back(push);
   }
   return warm;
 }

@@ -8,8 +8,9 @@ ActiveSet::ActiveSet(const Problem& problem, Vector& x)
   column_.reserve(16), rates_.reserve(16);
 }
 
-// As the row's load rises by t, the active loads fall by t·rates and x moves by t·W·direction.
-// Returns how fast that shrinks the row's violation: 0 if the active rows already determine it.
+// As the row's multiplier rises by t, the active multipliers fall by t·rates and x moves by
+// t·W·direction. Returns how fast that shrinks the row's violation: 0 if the active rows already
+// determine it.
 double ActiveSet::find_direction(const Row& row) {
   const std::size_t count = rows_.size();
   column_.resize(count), rates_.resize(count);
@@ -64,15 +65,15 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
     double step = speed > 0 ? violation / speed : kInfinity;
     std::size_t leaving = rows_.size();
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (rates_[i] > kNegligible && rows_[i].load < step * rates_[i]) {
-        step = std::max(rows_[i].load, 0.0) / rates_[i], leaving = i;
+      if (rates_[i] > kNegligible && rows_[i].multiplier < step * rates_[i]) {
+        step = std::max(rows_[i].multiplier, 0.0) / rates_[i], leaving = i;
       }
     }
     if (step == kInfinity) return false;
 
     x_.array() += step * mobility_.array() * direction_.array();
-    for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i].load -= step * rates_[i];
-    row.load += step;
+    for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i].multiplier -= step * rates_[i];
+    row.multiplier += step;
     cost += step * (2 * violation - step * speed);
     violation -= step * speed;
     if (leaving == rows_.size()) {

@@ -16,7 +16,7 @@ class ActiveSet {
     double softness;
     std::uint64_t levels;  // the decisions that it rests on
     int source, key;       // for the caller
-    double load = 0;
+    double multiplier = 0;
   };
   struct Mark {
     std::size_t numbers, rows, entries;

@@ -5,7 +5,7 @@
 
 namespace ontonet {
 
-inline Attempt solve_chain(const Problem& problem, const Context& context) {
+inline Proposal solve_chain(const Problem& problem, const Context& context) {
   struct Pool {
     double sum, mass;
     int end;
@@ -44,7 +44,7 @@ inline Attempt solve_chain(const Problem& problem, const Context& context) {
       pools.push_back(pool);
     }
   }
-  Attempt attempt{Status::optimal, problem.start};
+  Proposal attempt{Status::optimal, problem.start};
   int begin = 0;
   for (const Pool& pool : pools) {
     const double level = pool.sum / pool.mass;

@@ -41,7 +41,7 @@ void Forest::end_trial(bool keep) {
   node_log_.clear(), edge_log_.clear(), spare_before_.clear();
 }
 
-void Forest::attach(const Link& link, double load) {
+void Forest::attach(const Link& link, double multiplier) {
   if (spare_edges_.empty()) {
     spare_edges_.push_back(edges());
     edges_.push_back({.link = link, .active = false});
@@ -49,7 +49,7 @@ void Forest::attach(const Link& link, double load) {
   const int index = spare_edges_.back();
   spare_edges_.pop_back();
   if (in_trial_) spare_before_.push_back(index);
-  Edge& edge = edit_edge(index) = {link, load};
+  Edge& edge = edit_edge(index) = {link, multiplier};
   for (int end : {2 * index, 2 * index + 1}) {
     if (node_at(end) != kNone)
       edge.next[end & 1] = std::exchange(edit_node(node_at(end)).first, end);
@@ -88,7 +88,8 @@ Forest::Tree Forest::walk(int root, int sought) {
   return tree;
 }
 
-// Given the outside force on each step, whose sum is `force`, leaves each edge's load in its step.
+// Given the outside force on each step, whose sum is `force`, leaves each edge's multiplier in its
+// step.
 void Forest::spread(const Tree& tree, double force) {
   if (tree.ground != kNone) steps_[tree.ground].force = -force;
   for (int at = tree.end - 1; at > tree.begin; --at) {
@@ -99,9 +100,9 @@ void Forest::spread(const Tree& tree, double force) {
   }
 }
 
-// Raises the row's load (sense 1) until the row is tight, or lowers it (sense −1), by at most
-// `most`. Cuts each edge whose load reaches 0 on the way. Returns the change; if a cycle blocks it,
-// cycle_ is set.
+// Raises the row's multiplier (sense 1) until the row is tight, or lowers it (sense −1), by at most
+// `most`. Cuts each edge whose multiplier reaches 0 on the way. Returns the change; if a cycle
+// blocks it, cycle_ is set.
 double Forest::push(const Link& link, double sense, double most) {
   for (double done = 0;;) {
     steps_.clear();
@@ -124,9 +125,9 @@ double Forest::push(const Link& link, double sense, double most) {
     int leaving = kNone;
     for (const Step& step : steps_) {
       if (step.end != kNone && step.force < -1e-12 &&
-          edges_[step.end / 2].load < -amount * step.force) {
+          edges_[step.end / 2].multiplier < -amount * step.force) {
         leaving = step.end / 2;
-        amount = std::max(edges_[leaving].load, 0.0) / -step.force;
+        amount = std::max(edges_[leaving].multiplier, 0.0) / -step.force;
       }
     }
     if (amount == kInfinity) {
@@ -142,7 +143,7 @@ double Forest::push(const Link& link, double sense, double most) {
       for (int at = tree.begin; at < tree.end; ++at) {
         const Step& step = steps_[at];
         if (step.end != kNone && step.force != 0)
-          edit_edge(step.end / 2).load += amount * step.force;
+          edit_edge(step.end / 2).multiplier += amount * step.force;
         if (move == 0) continue;
         Node& node = edit_node(step.node);
         cost_ += node.mass * move * (2 * node.shift + move);
@@ -159,20 +160,20 @@ double Forest::push(const Link& link, double sense, double most) {
 
 bool Forest::enforce(const Link& link) {
   cycle_.clear();
-  const double load = push(link, 1, kInfinity);
+  const double multiplier = push(link, 1, kInfinity);
   if (cycle_.empty()) {
-    attach(link, load);
+    attach(link, multiplier);
     return true;
   }
   std::erase(cycle_, kNone);
-  if (load > 0) push(link, -1, load);
+  if (multiplier > 0) push(link, -1, multiplier);
   return false;
 }
 
 void Forest::release(int edge) {
   const Edge released = edges_[edge];
   cut(edge);
-  push(released.link, -1, std::max(released.load, 0.0));
+  push(released.link, -1, std::max(released.multiplier, 0.0));
 }
 
 // Places a tree with all its rows tight, and cuts the rows that would have to pull.
@@ -204,7 +205,7 @@ void Forest::balance(int root, std::vector<int>& unbalanced) {
   bool whole = true;
   for (int at = 1; at < tree.end; ++at) {
     const Step& step = steps_[at];
-    if ((edges_[step.end / 2].load = step.force) >= 0) continue;
+    if ((edges_[step.end / 2].multiplier = step.force) >= 0) continue;
     cut(step.end / 2);
     if (step.node != kNone) unbalanced.push_back(step.node);
     whole = false;

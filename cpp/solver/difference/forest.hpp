@@ -1,8 +1,8 @@
 // The dual active-set method for rows shift[plus] − shift[minus] ≥ gap, with no factorisation.
 //
-// It keeps mass·shift = Σ loads at every node, with loads ≥ 0 and each active row tight. Active
-// rows form a forest, and bounds tie a tree to the ground, which cannot move. A force on a free
-// tree moves it whole, and each edge carries what the subtree behind it needs to keep up.
+// It keeps mass·shift = Σ multipliers at every node, with multipliers ≥ 0 and each active row
+// tight. Active rows form a forest, and bounds tie a tree to the ground, which cannot move. A force
+// on a free tree moves it whole, and each edge carries what the subtree behind it needs to keep up.
 #pragma once
 
 #include <span>
@@ -43,7 +43,7 @@ class Forest {
   int edges() const { return static_cast<int>(edges_.size()); }
   bool is_active(int edge) const { return edges_[edge].active; }
   const Link& link(int edge) const { return edges_[edge].link; }
-  double load(int edge) const { return edges_[edge].load; }
+  double multiplier(int edge) const { return edges_[edge].multiplier; }
 
   // Changes after begin_trial() can be undone.
   void begin_trial();
@@ -59,14 +59,14 @@ class Forest {
   };
   struct Edge {
     Link link;
-    double load = 0;
+    double multiplier = 0;
     int next[2] = {kNone, kNone};
     bool active = true;
   };
   // A node reached by a walk, through the edge end `end` from the step `parent`.
   struct Step {
     int node, end, parent;
-    double force;  // on the subtree behind it; then the rate of the edge's load
+    double force;  // on the subtree behind it; then the rate of the edge's multiplier
   };
   struct Tree {
     int begin = 0, end = 0;
@@ -81,7 +81,7 @@ class Forest {
   void spread(const Tree& tree, double force);
   double push(const Link& link, double sense, double most);
   void balance(int root, std::vector<int>& unbalanced);
-  void attach(const Link& link, double load);
+  void attach(const Link& link, double multiplier);
   void cut(int edge);
   Node& edit_node(int node);
   Edge& edit_edge(int edge);

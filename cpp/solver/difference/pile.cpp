@@ -1,7 +1,7 @@
 // A pair that overlaps is parted on the side that suits a reference layout best, which makes it a
 // difference row for the forest. The reference is the start or, for a deep pile, its spread.
 // When rows contradict each other, the pair that is cheapest to turn takes another side. At the
-// end each loaded pair tries another side, and keeps it if the cost falls.
+// end each active pair tries another side, and keeps it if the cost falls.
 #include "solver/difference/pile.hpp"
 
 #include <optional>
@@ -19,7 +19,7 @@ namespace {
 
 constexpr double kSkin = 0.4;        // a box's neighbours lie within this share of its extents
 constexpr double kMostStrikes = 10;  // on a side, before its cycle is given up
-constexpr double kHopeful = 2;       // a flip is tried if it is no deeper than this many loads
+constexpr double kHopeful = 2;  // a flip is tried if it is no deeper than this many multipliers
 constexpr std::int64_t kTrialWork = 600;
 constexpr int kFlipPasses = 2;
 
@@ -29,7 +29,7 @@ class Pile {
       : problem_(problem),
         context_(context),
         axes_(std::min(problem.space, 3)),
-        budget_(context, 20'000'000 + (problem.spaced() ? 50'000 : 2'000) *
+        budget_(context, 20'000'000 + (problem.has_groups() ? 50'000 : 2'000) *
                                           (problem.size() + std::ssize(problem.terms))),
         forest_(problem.mobility, budget_),
         sides_(problem),
@@ -48,13 +48,13 @@ class Pile {
           }
         }) {}
 
-  Attempt run(const WarmStart* warm) {
+  Proposal run(const WarmStart* warm) {
     if (warm) {
       sides_.reference = warm->guess;
-      restart(warm->memory.loads);
+      restart(warm->memory.pushes);
     }
-    if (!warm || !problem_.spaced()) wake_all(), settle();
-    if (problem_.spaced()) {
+    if (!warm || !problem_.has_groups()) wake_all(), enforce_rows();
+    if (problem_.has_groups()) {
       if (!warm) sides_.reference = layout();
       strict_ = is_deep(State(problem_, sides_.reference), list_pairs(sides_.reference));
       if (strict_) {
@@ -64,7 +64,7 @@ class Pile {
       wake_all();
       separate();
     }
-    Attempt best = result();
+    Proposal best = result();
     for (int pass = 0; pass < kFlipPasses && best.status == Status::feasible; ++pass) {
       const double before = forest_.cost();
       if (!try_flips(warm)) break;
@@ -72,7 +72,7 @@ class Pile {
       if (!cores_.empty() || budget_.exhausted() || forest_.cost() > before) break;
       best = result();
     }
-    if (problem_.spaced()) best.memory.near = std::move(near_);
+    if (problem_.has_groups()) best.memory.near = std::move(near_);
     return best;
   }
 
@@ -94,28 +94,29 @@ class Pile {
     return is_pair(link) ? sides_.term(link.a, link.b) : problem_.terms[link.a];
   }
 
-  Attempt result() const {
-    Attempt attempt{parted_ ? Status::feasible : Status::optimal, layout(), cores_};
+  Proposal result() const {
+    Proposal attempt{parted_ ? Status::feasible : Status::optimal, layout(), cores_};
     if (!cores_.empty() || budget_.exhausted())
       attempt.status = proved_ ? Status::infeasible : Status::unknown;
-    attempt.memory.loads.reserve(forest_.edges());
+    attempt.memory.pushes.reserve(forest_.edges());
     for (int edge = 0; edge < forest_.edges(); ++edge) {
       if (!forest_.is_active(edge)) continue;
       const Link& link = forest_.link(edge);
-      const double load = link.b == kUpperBound ? -forest_.load(edge) : forest_.load(edge);
-      attempt.memory.loads.push_back(is_pair(link) ? Load{load, kNone, link.a, link.b}
-                                                   : Load{load, link.a});
+      const double multiplier =
+          link.b == kUpperBound ? -forest_.multiplier(edge) : forest_.multiplier(edge);
+      attempt.memory.pushes.push_back(is_pair(link) ? Push{multiplier, kNone, link.a, link.b}
+                                                    : Push{multiplier, link.a});
     }
     return attempt;
   }
 
-  void restart(const std::vector<Load>& loads) {
+  void restart(const std::vector<Push>& pushes) {
     std::vector<Link> guess;
-    for (const Load& load : loads) {
-      if (load.index != kNone) {
+    for (const Push& push : pushes) {
+      if (push.index != kNone) {
         guess.push_back(
-            bound_link(problem_, load.index, load.amount < 0 ? kUpperBound : kLowerBound));
-      } else if (const Term pair = sides_.term(load.a, load.b); pair.a != kNone) {
+            bound_link(problem_, push.index, push.amount < 0 ? kUpperBound : kLowerBound));
+      } else if (const Term pair = sides_.term(push.a, push.b); pair.a != kNone) {
         const Sides::Depths depth = sides_.depths(pair);
         const int side = Sides::shallowest(depth);
         if (std::abs(depth[side]) < kSkin) guess.push_back(sides_.link(pair, side)), parted_ = true;
@@ -124,7 +125,7 @@ class Pile {
     forest_.restart(guess);
   }
 
-  // ---- Settling ----
+  // ---- Enforcing rows ----
 
   void wake(int object) {
     if (!std::exchange(waiting_[object], true)) queue_.push_back(object);
@@ -149,7 +150,7 @@ class Pile {
 
   // Enforces rows until none is violated. Small trees merge first, as a merge costs their sizes.
   // A trial fails on a cycle, or once it costs `ceiling`.
-  bool settle(double ceiling = kInfinity) {
+  bool enforce_rows(double ceiling = kInfinity) {
     const std::int64_t floor = trial_ ? std::max<std::int64_t>(budget_.left() - kTrialWork, 0) : 0;
     bool going = true;
     for (double cap = trial_ ? kInfinity : 8; !queue_.empty(); cap *= 1.5) {
@@ -248,7 +249,7 @@ class Pile {
       const Vec3 half = sides_.halves[object].array() + problem_.shared->widest_gap / 2;
       boxes_[object] = {centre - half, centre + half};
     }
-    auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
+    auto relevant = [&](int a, int b) { return problem_.is_kept_apart(a, b); };
     auto urgent = [&](int a, int b) {
       return relevant(a, b) && (neighbours_.size() == 0 || !std::ranges::count(neighbours_[a], b));
     };
@@ -261,9 +262,9 @@ class Pile {
     return fresh;
   }
 
-  // Settles until no pair overlaps.
+  // Enforces rows until no pair overlaps.
   void separate() {
-    while (settle()) {
+    while (enforce_rows()) {
       for (auto [a, b] : list_pairs(layout())) {
         if (overlaps(a, b, problem_.shared->widest_gap, 0) || near_.overflowed()) wake(a);
       }
@@ -299,19 +300,19 @@ class Pile {
       const double mobility =
           problem_.mobility[node] +
           (link.plus == kNone || link.minus == kNone ? 0 : problem_.mobility[link.minus]);
-      const double pushed = forest_.load(edge) * mobility;
+      const double pushed = forest_.multiplier(edge) * mobility;
       if (!(depth[other] * sides_.need(pair.a, pair.b, pair.lower, other / 2) <
             kHopeful * pushed) ||
           forest_.tree_size(node) > kTrialWork / 4)
         continue;
 
-      const double ceiling = forest_.cost() - 1e-6 * pushed * forest_.load(edge);
+      const double ceiling = forest_.cost() - 1e-6 * pushed * forest_.multiplier(edge);
       trial_ = link;
       forest_.begin_trial();
       forest_.release(edge);
       wake(link.a), wake_moved();
       // A box that leaves its neighbours behind may land on others.
-      const bool better = settle(ceiling) && forest_.cost() < ceiling &&
+      const bool better = enforce_rows(ceiling) && forest_.cost() < ceiling &&
                           std::ranges::none_of(trial_moved_, [&](int v) { return has_strayed(v); });
       forest_.end_trial(better);
       for (int variable : trial_moved_) sides_.reference[variable] = position(variable);
@@ -348,7 +349,7 @@ class Pile {
 
 }  // namespace
 
-Attempt solve_pile(const Problem& problem, const WarmStart* warm, const Context& context) {
+Proposal solve_pile(const Problem& problem, const WarmStart* warm, const Context& context) {
   return Pile(problem, context).run(warm);
 }
 

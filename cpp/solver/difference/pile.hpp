@@ -7,6 +7,6 @@ namespace ontonet {
 
 // Exact unless boxes meet. Each core is a cycle of rows; one of its rows is given up, and the rest
 // of the problem is still solved.
-Attempt solve_pile(const Problem& problem, const WarmStart* warm, const Context& context);
+Proposal solve_pile(const Problem& problem, const WarmStart* warm, const Context& context);
 
 }  // namespace ontonet

@@ -34,12 +34,12 @@ class Sides {
   using Depths = std::array<double, 6>;
 
   explicit Sides(const Problem& problem) : problem_(problem), axes_(std::min(problem.space, 3)) {
-    if (!problem.spaced()) return;
+    if (!problem.has_groups()) return;
     halves.reserve(problem.size());
     for (const Body& body : problem.bodies) halves.push_back(upright_half(body, body.right));
   }
 
-  // The strictest term that the spacings put on a pair; its `a` is kNone if there is none.
+  // The strictest term that the groups put on a pair; its `a` is kNone if there is none.
   Term term(int a, int b) const {
     Term strictest;
     problem_.for_each_pair_term(a, b, [&](const Term& term) {

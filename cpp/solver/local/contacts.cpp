@@ -23,7 +23,7 @@ Contacts::Contacts(State& at, bool hard_only, Budget& budget, const Context& con
       first_(problem_.size()),
       is_contact_(problem_.terms.size()),
       moved_(problem_.size(), true) {
-  for (int object = 0; object < problem_.size() && problem_.spaced(); ++object) {
+  for (int object = 0; object < problem_.size() && problem_.has_groups(); ++object) {
     const Body& body = problem_.bodies[object];
     reach_.push_back((body.box ? body.half.norm() : body.radius) + problem_.shared->widest_gap);
   }
@@ -112,7 +112,7 @@ void Contacts::adopt(const NearPairs& list, const Vector& at, const std::vector<
 }
 
 void Contacts::list_pairs() {
-  auto relevant = [&](int a, int b) { return problem_.is_spaced(a, b); };
+  auto relevant = [&](int a, int b) { return problem_.is_kept_apart(a, b); };
   auto urgent = [&](int a, int b) {
     bool violated = false;
     problem_.for_each_pair_term(a, b, [&](const Term& term) {
@@ -176,7 +176,7 @@ int Contacts::admit(double margin, bool thorough) {
     std::ranges::fill(moved_, true);
   }
   margin_ = margin;
-  if (problem_.spaced() && (!scanned_ || thorough)) list_pairs();
+  if (problem_.has_groups() && (!scanned_ || thorough)) list_pairs();
   parallel_for(context_, seam(), [&](int index) { admit(tiles[index], margin); });
   admit(tiles.back(), margin);
   scanned_ = true;

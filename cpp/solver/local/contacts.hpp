@@ -16,7 +16,7 @@ namespace ontonet {
 
 struct Contact {
   Term term;
-  double load = 0;
+  double multiplier = 0;
   Contact* next[2] = {};  // the next contact of term.a, and of term.b
   int index = kNone;      // in the problem's terms
   int width = 0;          // of its gradient
@@ -24,7 +24,7 @@ struct Contact {
   bool awake = false;
   signed char trend = 0;  // the sign of its last correction
 
-  // What it has applied to each variable so far: load × gradient, once settled.
+  // What it has applied to each variable so far: multiplier × gradient, once settled.
   double* push() { return reinterpret_cast<double*>(this + 1); }
 };
 

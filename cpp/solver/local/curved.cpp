@@ -21,7 +21,7 @@ class Curved {
  public:
   Curved(const Problem& problem, const Context& context) : problem_(problem), context_(context) {}
 
-  Attempt run(const Vector& guess, const WarmStart* warm) {
+  Proposal run(const Vector& guess, const WarmStart* warm) {
     State state(problem_, warm ? warm->guess : (guess.size() ? guess : problem_.start));
     // Turning first keeps a local solve from dragging an object round its target.
     if (problem_.turning()) {
@@ -33,14 +33,14 @@ class Curved {
     if (improve(x, warm || guess.size() ? From::guess : From::start, warm)) return std::move(best_);
 
     Budget budget(context_, 50'000'000 + 2'000 * size_of(problem_));
-    Audit found = settle(x, budget);
+    Audit found = least_violation(x, budget);
     const bool patchy =
-        problem_.size() > kPatchFrom && !problem_.spaced() && !problem_.traits.convex;
+        problem_.size() > kPatchFrom && !problem_.has_groups() && !problem_.traits.convex;
     for (int round = 0; patchy && round < kWaysOut && !found.feasible; ++round) {
       Budget more(context_, 2'000 * size_of(problem_));
       Vector way = x;
       escape_in_patches(problem_, way, found.violations, round, more, context_);
-      Audit after = settle(way, more);
+      Audit after = least_violation(way, more);
       if (after.worst < found.worst || after.violations.size() < found.violations.size()) {
         x = std::move(way), found = std::move(after);
       }
@@ -54,7 +54,7 @@ class Curved {
       return {Status::infeasible, std::move(x), std::move(cores)};
     }
     // The first way out may be a long way round, so a few are compared.
-    const bool single_basin = problem_.traits.convex && !problem_.spaced();
+    const bool single_basin = problem_.traits.convex && !problem_.has_groups();
     const double stuck_cost = problem_.cost_of_moves(x);
     for (int seed = 0; seed < kWaysOut; ++seed) {
       Vector way = x;
@@ -77,7 +77,7 @@ class Curved {
   static constexpr std::int64_t kLongDescent = 10'000'000;
 
   // Minimises the violation alone.
-  Audit settle(Vector& x, Budget& budget) {
+  Audit least_violation(Vector& x, Budget& budget) {
     Picks picks(problem_);
     State relaxed(picks.flatten(x), x);
     relax(relaxed, problem_.size() > 100 ? kJamPatience : 3, budget, context_);
@@ -103,9 +103,9 @@ class Curved {
       descended_ = units - budget.left();
       x = state.x;
       if (!converged) return pass > 0;
-      std::erase_if(memory.loads,
-                    [&](const Load& load) { return load.index >= std::ssize(problem_.terms); });
-      const bool proved = problem_.traits.convex && !problem_.spaced();
+      std::erase_if(memory.pushes,
+                    [&](const Push& push) { return push.index >= std::ssize(problem_.terms); });
+      const bool proved = problem_.traits.convex && !problem_.has_groups();
       // Pinned yaws and locked axes can leave a term that the descent had no means to mend.
       if (!problem_.traits.convex && (problem_.turning() || problem_.traits.choices) &&
           !audit(State(problem_, x), Scope::movable, context_).feasible) {
@@ -126,14 +126,14 @@ class Curved {
 
   const Problem& problem_;
   const Context& context_;
-  Attempt best_;
+  Proposal best_;
   std::int64_t descended_ = 0;
 };
 
 }  // namespace
 
-Attempt solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm,
-                     const Context& context) {
+Proposal solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm,
+                      const Context& context) {
   return Curved(problem, context).run(guess, warm);
 }
 

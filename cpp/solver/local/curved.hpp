@@ -7,7 +7,7 @@ namespace ontonet {
 
 // `guess` may be empty. Claims `optimal` only for convex problems, and `infeasible` only where the
 // exact search confirms a core.
-Attempt solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm,
-                     const Context& context);
+Proposal solve_curved(const Problem& problem, const Vector& guess, const WarmStart* warm,
+                      const Context& context);
 
 }  // namespace ontonet

@@ -94,7 +94,7 @@ class Sweeper {
     const double value = evaluate(
         term, contacts_.state,
         [out = gradient](int variable, double slope) mutable { *out++ = {variable, slope}; });
-    if (contact.load == 0 && term.excess(value) <= term.target(context_)) return 0;
+    if (contact.multiplier == 0 && term.excess(value) <= term.target(context_)) return 0;
 
     double* push = contact.push();
     double freedom = 0, along = 0, whole = 0;
@@ -106,12 +106,12 @@ class Sweeper {
     }
     if (freedom <= 0) return 0;
     const double old = along / freedom, stiffness = 1 / (freedom + term.softness);
-    auto load_for = [&](double beta) {
+    auto multiplier_for = [&](double beta) {
       const double shifted = value + term.softness * old;
       const double up = old + beta * (term.lower - shifted) * stiffness;
       return up > 0 ? up : std::min(0.0, old + beta * (term.upper - shifted) * stiffness);
     };
-    const double exact = load_for(1),
+    const double exact = multiplier_for(1),
                  correction = std::abs(exact - old) * (freedom + term.softness);
     const bool straight = term.kind <= Kind::plane;
     const bool askew =
@@ -120,22 +120,22 @@ class Sweeper {
 
     // Overshooting only pays where neighbours keep undoing the step.
     const signed char trend = exact > old ? 1 : -1;
-    const double load =
-        std::exchange(contact.trend, trend) == trend ? load_for(kOverRelaxation) : exact;
+    const double multiplier =
+        std::exchange(contact.trend, trend) == trend ? multiplier_for(kOverRelaxation) : exact;
     double kept = 0;
-    if (load != 0 && !straight) {
-      const double bend = 2 * std::abs(load) * freedom;
+    if (multiplier != 0 && !straight) {
+      const double bend = 2 * std::abs(multiplier) * freedom;
       const double span =
           term.kind == Kind::radial ? value : contacts_.state.problem.bodies[term.a].size;
       kept = askew ? bend / (span + bend) : 1;
     }
     for (int i = 0; i < width; ++i) {
       const auto [variable, slope] = gradient[i];
-      const double next = load * slope + kept * (push[i] - old * slope);
+      const double next = multiplier * slope + kept * (push[i] - old * slope);
       x_[variable] += mobility_[variable] * (next - push[i]);
       push[i] = next;
     }
-    contact.load = load;
+    contact.multiplier = multiplier;
     return std::max(correction, 1e-300);
   }
 

@@ -87,13 +87,13 @@ class Descent {
         budget_(budget),
         context_(context),
         contacts_(state, false, budget, context),
-        precision_(problem_.traits.convex && !problem_.spaced() ? kConvexPrecision
-                                                                : kLocalPrecision) {}
+        precision_(problem_.traits.convex && !problem_.has_groups() ? kConvexPrecision
+                                                                    : kLocalPrecision) {}
 
   bool run(From from, const WarmStart* warm) {
     const bool sweeps = from != From::legal && can_sweep() && (from == From::start || warm);
     if (warm) recall(*warm, sweeps);
-    if (sweeps && settle(warm)) return true;
+    if (sweeps && sweep_and_patch(warm)) return true;
     if (dense_) return solve_whole(kPackRho);
     return solve_whole(from == From::legal ? kLegalRho : (kFirstRho));
   }
@@ -109,18 +109,18 @@ class Descent {
   }
 
   Memory memory() {
-    std::vector<Load> found;
+    std::vector<Push> found;
     std::size_t count = 0;
     for (const auto& tile : contacts_.tiles) count += tile.contacts.size();
     found.reserve(count);
     for (const auto& tile : contacts_.tiles) {
       for (const Contact* contact : tile.contacts) {
-        if (contact->load != 0)
-          found.push_back({contact->load, contact->index, contact->term.a, contact->term.b});
+        if (contact->multiplier != 0)
+          found.push_back({contact->multiplier, contact->index, contact->term.a, contact->term.b});
       }
     }
     return {std::move(found),
-            problem_.spaced() ? std::optional(std::move(contacts_.near)) : std::nullopt};
+            problem_.has_groups() ? std::optional(std::move(contacts_.near)) : std::nullopt};
   }
 
  private:
@@ -137,25 +137,27 @@ class Descent {
     if (warm.memory.near) contacts_.adopt(*warm.memory.near, warm.earlier, warm.changed);
     const State earlier(problem_, warm.earlier);
     Vector pushed = problem_.start;
-    auto restore = [&](const Term& term, const Load& load) {
-      Contact& contact = contacts_.add(term, load.index);
-      contact.load = load.amount;
+    auto restore = [&](const Term& term, const Push& push) {
+      Contact& contact = contacts_.add(term, push.index);
+      contact.multiplier = push.amount;
       evaluate(contact.term, earlier,
-               [&, push = contact.push()](int variable, double slope) mutable {
-                 pushed[variable] += problem_.mobility[variable] * (*push++ = contact.load * slope);
+               [&, applied = contact.push()](int variable, double slope) mutable {
+                 pushed[variable] +=
+                     problem_.mobility[variable] * (*applied++ = contact.multiplier * slope);
                });
-      const double value = value_of(contact.term, state_) + term.softness * contact.load;
-      if (std::abs(value - (contact.load > 0 ? term.lower : term.upper)) > term.target(context_))
+      const double value = value_of(contact.term, state_) + term.softness * contact.multiplier;
+      if (std::abs(value - (contact.multiplier > 0 ? term.lower : term.upper)) >
+          term.target(context_))
         contacts_.wake(contact);
     };
-    for (const Load& load : warm.memory.loads) {
-      if (load.index != kNone) {
-        restore(problem_.terms[load.index], load);
+    for (const Push& push : warm.memory.pushes) {
+      if (push.index != kNone) {
+        restore(problem_.terms[push.index], push);
         continue;
       }
-      const auto [a, b] = std::pair(load.a, load.b);
+      const auto [a, b] = std::pair(push.a, push.b);
       if (contacts_.has_pair(a, b)) continue;
-      problem_.for_each_pair_term(a, b, [&, amount = load.amount](const Term& term) mutable {
+      problem_.for_each_pair_term(a, b, [&, amount = push.amount](const Term& term) mutable {
         restore(term, {std::exchange(amount, 0), kNone});
       });
     }
@@ -173,7 +175,7 @@ class Descent {
   }
 
   // Sweeps, with patches for the stiff spots. False if the whole problem needs the Lagrangian.
-  bool settle(bool warm) {
+  bool sweep_and_patch(bool warm) {
     if (warm || contacts_.awake() == 0) contacts_.admit(0, false);
     if (!warm) {
       sweep(contacts_, 4, precision_, budget_, context_);
@@ -198,11 +200,11 @@ class Descent {
     return false;
   }
 
-  // The objects within `hops` loaded contacts of one that is awake.
+  // The objects within `hops` active contacts of one that is awake.
   std::vector<int> surroundings(int hops, std::vector<char>& inside) const {
     std::vector<int> objects;
     auto include = [&](const Contact& contact) {
-      if (contact.load == 0) return;
+      if (contact.multiplier == 0) return;
       problem_.for_each_object(contact.term, [&](int object) {
         if (!problem_.bodies[object].fixed && !std::exchange(inside[object], true))
           objects.push_back(object);
@@ -260,8 +262,8 @@ class Descent {
   void solve_patch(const std::vector<int>& objects, std::vector<Contact*>& contacts,
                    std::vector<int>& slots, Budget& budget) {
     const Vector before = problem_.gather(state_.x, objects);
-    std::vector<double> loads;
-    for (const Contact* contact : contacts) loads.push_back(contact->load);
+    std::vector<double> multipliers;
+    for (const Contact* contact : contacts) multipliers.push_back(contact->multiplier);
     Lagrangian solver(state_, contacts, objects, slots, budget, context_);
     Schedule schedule{kPatchRho};
     for (int round = 0; round < kPatchRounds && !schedule.stalled(); ++round) {
@@ -271,23 +273,23 @@ class Descent {
       state_.x.segment(problem_.variable(objects[i], 0), problem_.stride) =
           before.segment(i * problem_.stride, problem_.stride);
     }
-    for (std::size_t i = 0; i < contacts.size(); ++i) contacts[i]->load = loads[i];
+    for (std::size_t i = 0; i < contacts.size(); ++i) contacts[i]->multiplier = multipliers[i];
     contacts.clear();
   }
 
-  // Turns a patch's loads back into pushes. The border feels a change if it is large enough to
-  // matter.
+  // Turns a patch's multipliers back into pushes. The border feels a change if it is large enough
+  // to matter.
   void hand_back(const std::vector<Contact*>& patch, const std::vector<char>& inside) {
     std::vector<std::pair<int, double>> moves;
     for (Contact* contact : patch) {
-      evaluate(contact->term, state_,
-               [&, push = contact->push()](int variable, double slope) mutable {
-                 const double move = problem_.mobility[variable] * (contact->load * slope - *push);
-                 *push++ = contact->load * slope;
-                 if (!inside[variable / problem_.stride] &&
-                     std::abs(move) > precision_ * contact->term.tolerance)
-                   moves.emplace_back(variable, move);
-               });
+      evaluate(
+          contact->term, state_, [&, push = contact->push()](int variable, double slope) mutable {
+            const double move = problem_.mobility[variable] * (contact->multiplier * slope - *push);
+            *push++ = contact->multiplier * slope;
+            if (!inside[variable / problem_.stride] &&
+                std::abs(move) > precision_ * contact->term.tolerance)
+              moves.emplace_back(variable, move);
+          });
       contacts_.wake(*contact);
     }
     for (auto [variable, move] : moves)
@@ -322,7 +324,7 @@ class Descent {
 bool descend(State& state, From from, const WarmStart* warm, Memory& memory, Budget& budget,
              const Context& context) {
   Descent descent(state, budget, context);
-  if (from == From::start && state.problem.spaced() && state.problem.size() > kFewToSpread &&
+  if (from == From::start && state.problem.has_groups() && state.problem.size() > kFewToSpread &&
       descent.starts_deep()) {
     state.x = spread(state.problem, state.x, context);
     return descend(state, From::legal, nullptr, memory, budget, context);

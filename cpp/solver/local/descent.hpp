@@ -9,8 +9,8 @@ namespace ontonet {
 // Where the state is when the solve begins.
 enum class From { start, guess, legal };
 
-// Moves the state to a local optimum, and returns whether it got there. The loads that hold it
-// there go to `memory`.
+// Moves the state to a local optimum, and returns whether it got there. The multipliers that hold
+// it there go to `memory`.
 bool descend(State& state, From from, const WarmStart* warm, Memory& memory, Budget& budget,
              const Context& context);
 

@@ -85,7 +85,7 @@ class Mover {
  private:
   void list_near(int object, const State& state, double range) {
     near_.clear();
-    if (!problem_.spaced()) return;
+    if (!problem_.has_groups()) return;
     auto extent = [&](int i) { return problem_.bodies[i].half.norm() + problem_.bodies[i].radius; };
     for (int other = 0; other < problem_.size(); ++other) {
       const double distance = (state.centre(other) - state.centre(object)).norm();

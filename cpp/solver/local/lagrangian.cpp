@@ -29,7 +29,7 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
       at_[local] = state.x[variable], anchor_[local] = problem.start[variable];
       mobility_[local] = problem.mobility[variable];
       // One step may not carry a body through another, nor turn it far.
-      if (k < problem.space && problem.spaced()) limit_[local] = 0.5 * body.size;
+      if (k < problem.space && problem.has_groups()) limit_[local] = 0.5 * body.size;
       if (k == problem.dim && mobility_[local] > 0)
         turns_.emplace_back(local, body.arm), limit_[local] = 0.7 * body.arm;
     }
@@ -66,7 +66,7 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
   }
   for (int object : objects) slots[object] = kNone;
   budget_.spend(2 * rows_.size());
-  newton_ = problem.traits.rigid || !problem.spaced() ||
+  newton_ = problem.traits.rigid || !problem.has_groups() ||
             objects.size() <= (problem.traits.balls ? 8 : 100);
   newton_ &= problem.shared->callbacks.empty();  // only L-BFGS learns their curvature
   unit_ = 1e3 * tolerance_, mass_unit_ = mass_.maxCoeff();
@@ -74,7 +74,7 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
 
 void Lagrangian::begin(double rho) {
   for (Row& row : rows_) {
-    row.shift = relaxing_ ? 0 : row.contact->load * row.freedom / rho;
+    row.shift = relaxing_ ? 0 : row.contact->multiplier * row.freedom / rho;
     row.stiffness = 1 / (row.freedom / rho + row.contact->term.softness);
   }
   if (rho != rho_) history_.forget();
@@ -103,9 +103,9 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
     row.value = evaluate(term, state_, [&](int, double slope) { last++->coefficient = slope; });
     const double shifted = row.value - row.shift;
     const double miss = std::min(std::max(shifted, term.lower), term.upper) - shifted;
-    const double load = row.load = miss * row.stiffness;
-    sum += load * miss;
-    for (; first != last; ++first) out[first->variable] -= load * first->coefficient;
+    const double multiplier = row.multiplier = miss * row.stiffness;
+    sum += multiplier * miss;
+    for (; first != last; ++first) out[first->variable] -= multiplier * first->coefficient;
   }
   budget_.spend(rows_.size() * (state_.problem.turning() ? 3 : 1) + at.size() / 4);
   return sum / 2;
@@ -115,13 +115,13 @@ void Lagrangian::newton_direction() {
   hessian_.reset(mass_);
   for (const Row& row : rows_) {
     const Term& term = row.contact->term;
-    if (row.load == 0 && term.lower < term.upper) continue;
+    if (row.multiplier == 0 && term.lower < term.upper) continue;
     const std::span gradient(&entries_[row.first], row.contact->width);
     if (term.kind == Kind::radial && row.value > 0) {
       // The settled multiplier gives a steadier curvature than λ̂ does.
-      const double load = term.soft() ? row.load : row.contact->load;
+      const double multiplier = term.soft() ? row.multiplier : row.contact->multiplier;
       hessian_.add_distance(gradient, term.second, row.stiffness,
-                            relaxing_ ? 0 : -load / row.value);
+                            relaxing_ ? 0 : -multiplier / row.value);
     } else {
       hessian_.add_row(gradient, row.stiffness);
     }
@@ -139,7 +139,7 @@ void Lagrangian::quasi_newton_direction(bool fresh) {
       // Spread over the row's variables, and counted in part even if idle, as contacts come and go.
       for (const Entry& entry : gradient)
         diagonal[entry.variable] +=
-            (row.load != 0 ? 1 : 0.5) * row.stiffness * norm / gradient.size();
+            (row.multiplier != 0 ? 1 : 0.5) * row.stiffness * norm / gradient.size();
     }
     inverse_diagonal_ = (mass_.array() > 0).select(mass_unit_ / diagonal.array(), 0).cast<float>();
   }
@@ -192,7 +192,7 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
     // Solving much beyond the error that the multipliers still have is wasted.
     double change = 0;
     for (const Row& row : rows_)
-      change += square(row.load - row.shift * rho_ / row.freedom) * row.freedom;
+      change += square(row.multiplier - row.shift * rho_ / row.freedom) * row.freedom;
     drift = gradient_.cwiseProduct(mobility_).lpNorm<Eigen::Infinity>();
     solved = gradient_.cwiseAbs2().dot(mobility_) <= square(kInnerShare) * change ||
              drift <= 0.5 * precision * tolerance_;
@@ -202,7 +202,8 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
   bool holds = true;
   for (const Row& row : rows_) {
     const double miss =
-        std::abs(row.load - std::exchange(row.contact->load, row.load)) * row.freedom / rho_;
+        std::abs(row.multiplier - std::exchange(row.contact->multiplier, row.multiplier)) *
+        row.freedom / rho_;
     residual = std::max(residual, miss);
     holds &= miss <= row.contact->term.target(context_);
   }

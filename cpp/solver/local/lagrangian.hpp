@@ -43,7 +43,7 @@ class Lagrangian {
     int first;
     double freedom;  // aᵀWa: ρ is scaled by it, so that units and weights do not matter
     double shift = 0, stiffness = 0;  // λ/ρ, and 1 / (1/ρ + softness)
-    double value = 0, load = 0;
+    double value = 0, multiplier = 0;
   };
 
   void begin(double rho);

@@ -24,7 +24,7 @@ struct Item {
   int source;
 };
 
-// Two objects that a spacing may cover. They are clear if their offset exceeds `extent` anywhere.
+// Two objects that a group may cover. They are clear if their offset exceeds `extent` anywhere.
 struct Couple {
   int a, b;
   Vec3 extent;
@@ -57,11 +57,11 @@ class Search {
       const int source = static_cast<int>(items_.size());
       items_.push_back({term, 0, source});
     }
-    if (problem.spaced()) list_couples();
+    if (problem.has_groups()) list_couples();
     blamed_.resize(problem.terms.size() + couples_.size());
   }
 
-  Attempt run() {
+  Proposal run() {
     explore(0);
     const bool finished = !budget_.exhausted();
     if (best_cost_ == kInfinity) {
@@ -135,7 +135,7 @@ class Search {
   }
 
   // Solves the node's QP. Returns the reason if that closes the node.
-  std::optional<Levels> settle() {
+  std::optional<Levels> solve_node() {
     for (bool changed = true; changed;) {
       changed = false;
       if (!budget_.spend(1 + items_.size())) return 0;
@@ -284,7 +284,7 @@ class Search {
   }
 
   Levels explore(int depth) {
-    if (const auto reasons = settle()) return *reasons;
+    if (const auto reasons = solve_node()) return *reasons;
     double bound = set_.cost;
     Levels reasons = 0;
     const std::optional<Branch> branch = choose(bound, reasons);
@@ -374,7 +374,7 @@ class Search {
 
 }  // namespace
 
-Attempt search(const Problem& problem, Goal goal, Budget& budget, const Context& context) {
+Proposal search(const Problem& problem, Goal goal, Budget& budget, const Context& context) {
   return Search(problem, goal, budget, context).run();
 }
 

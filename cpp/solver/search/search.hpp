@@ -9,6 +9,6 @@ enum class Goal { nearest, any };
 
 // Terms that it cannot enforce are left out, so a proof that the rest is impossible still holds,
 // and an answer that breaks one of them is `unknown`.
-Attempt search(const Problem& problem, Goal goal, Budget& budget, const Context& context);
+Proposal search(const Problem& problem, Goal goal, Budget& budget, const Context& context);
 
 }  // namespace ontonet
