@@ -59,3 +59,9 @@ def test_permissions_hold_from_the_first_byte(path, private, mode):
 def test_the_longest_name(tmp_path):
     write_bytes(path := tmp_path / ("語" * 85), b"text")
     assert path.read_text() == "text"
+
+
+def test_the_file_behind_a_descriptor_is_added_to(path):
+    with path.open("ab") as file:
+        write_bytes(f"/dev/fd/{file.fileno()}", b", later")
+    assert path.read_text() == "earlier, later"

@@ -102,3 +102,10 @@ def test_the_quick_parser_reads_what_json_does(tmp_path):
     text = '{"objects": [], "x": [1e-320, 0.1, -0.0, 1E2, 99999999999999999999999, "\\u00e9\\/"]}'
     (tmp_path / "a.json").write_text(text)
     assert repr(on.scene_to_dict(on.read_scenes(tmp_path / "a.json")[0])) == repr(json.loads(text))
+
+
+def test_rules_on_an_object_are_not_passed_over():
+    document = {"objects": [BOX | {"constraints": ["near the desk"]}]}
+    with pytest.raises(on.InputError, match="'constraints', but rules belong in the scene's"):
+        on.scene_from_dict(document)
+    assert not on.scene_from_dict(document | {"rules": None}).rules

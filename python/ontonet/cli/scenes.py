@@ -1,5 +1,6 @@
 """`ontonet repair`, `check` and `schema`."""
 
+import gc
 import json
 import time
 from collections import Counter
@@ -14,12 +15,14 @@ from ontonet.checks import positive, thread_count
 from ontonet.cli.shell import input_stream, output_stream, require_output, say, write_output
 from ontonet.errors import InputError, import_extra
 from ontonet.figures import picture_format
+from ontonet.io.storage import is_stream
 from ontonet.progress import reporter
 from ontonet.scenes.files import SceneWriter, encode, read_book
 from ontonet.scenes.result import MOST_SHOWN, listing
 from ontonet.scenes.streams import Entry, scene_batches
 
 MOST_PLOTTED = 12
+BATCH_OBJECTS = 200_000  # more than a batch of rooms holds, so that only garbage adds up to it
 
 source_argument = click.argument("source", metavar="[IN]", default="-")
 rules_option = click.option("--rules", metavar="FILE", help="Rules for every scene, after its own.")
@@ -38,8 +41,13 @@ class _Input:
         self._source, self.book, self.bad = source, read_book(rules, ontology, source), 0
 
     def __iter__(self) -> Iterator[list[Entry]]:
-        with input_stream(self._source) as (stream, name):
-            yield from scene_batches(stream, name, self.book, self.complain)
+        thresholds = gc.get_threshold()
+        gc.set_threshold(BATCH_OBJECTS)  # or the collector spends its time on live scenes
+        try:
+            with input_stream(self._source) as (stream, name):
+                yield from scene_batches(stream, name, self.book, self.complain)
+        finally:
+            gc.set_threshold(*thresholds)
 
     def complain(self, error: InputError | str) -> None:
         self.bad += 1
@@ -124,7 +132,8 @@ def repair(
     status is 0 if every scene is feasible, 1 if one is not, and 2 for bad input.
     """
     # A file may be repaired in place, but answers that are appended to it would be read again.
-    require_output(output, rules=rules, ontology=ontology, input=source if output == "-" else None)
+    streamed = output == "-" or is_stream(output)
+    require_output(output, rules=rules, ontology=ontology, input=source if streamed else None)
     if plot:
         require_output(plot, rules=rules, ontology=ontology, input=source, output=output)
         picture_format(plot)
@@ -148,7 +157,7 @@ def repair(
                 except InputError as error:
                     scenes.complain(f"{entry.place}: {error}")
             stream.flush()
-        if scenes.bad and output != "-" and Path(output).is_file():
+        if scenes.bad and not streamed and Path(output).exists():
             raise InputError(f"{output} is left as it was, because of the bad input")
         if scenes.bad and not tally.counts:
             raise SystemExit(2)

@@ -12,7 +12,7 @@ from typing import BinaryIO, TextIO, cast
 import click
 
 from ontonet.errors import InputError
-from ontonet.io.storage import open_bytes, read_bytes, replacing, require_writable
+from ontonet.io.storage import is_stream, open_bytes, read_bytes, replacing, require_writable
 
 
 def read_input(path: str) -> tuple[bytes, str]:
@@ -50,11 +50,13 @@ def require_output(path: str | None, **others: str | None) -> None:
     """
     if path is None:
         return
-    if path != "-":
-        if not Path(path).resolve().parent.is_dir():
+    if path != "-" and Path(path).is_dir():
+        raise InputError(f"{path}: is a folder")
+    if path != "-" and not is_stream(path):
+        if not (folder := Path(path).resolve().parent).is_dir():
             raise InputError(f"{path}: there is no such folder")
-        if Path(path).is_dir():
-            raise InputError(f"{path}: is a folder")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"{path}: its folder is read-only")
         require_writable(path)
     written = _identity(path, sys.stdout)
     for kind, other in others.items():

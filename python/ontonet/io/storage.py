@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -51,8 +52,8 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
 
     It keeps the earlier file's permissions, or is for its owner alone if `private`.
     """
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
-        with Path(path).open("wb") as stream:
+    if is_stream(path):
+        with Path(path).open("ab") as stream:
             yield stream
         return
     target = Path(path).resolve()
@@ -70,6 +71,12 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
         if error.filename and not str(error.filename).startswith(_draft_prefix(target)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def is_stream(path: PathLike) -> bool:
+    """A pipe, a device or an open descriptor: written as it is, and never replaced."""
+    descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", os.path.abspath(path))
+    return bool(descriptor) or (Path(path).exists() and not Path(path).is_file())
 
 
 def require_writable(path: PathLike) -> None:

@@ -155,6 +155,8 @@ def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
     document = tidy(document, SceneEntry.__struct_encode_fields__, other_words=not stored)
     top = _convert(document, SceneEntry)
     document["objects"], objects = _read_objects(top.objects, other_words=not stored)
+    if "rules" not in document and not stored:
+        _require_no_rules_on(top.objects)
     columns = zip(*map(msgspec.structs.astuple, objects), strict=True) if objects else [()] * 9
     positions, names, classes, sizes, radii, yaws, weights, locks, turns = columns
     book, rules = book or RuleBook(), read_rules(top.rules or [])
@@ -195,6 +197,15 @@ def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
         document |= _ontology_entry(scene)
     scene._document = document
     return scene
+
+
+def _require_no_rules_on(objects: list[Document]) -> None:
+    for key in map(str, set().union(*objects)):
+        if reworded(key, ("rules",)):
+            raise InputError(
+                f"an object has the key {key!r}, but rules belong in the scene's 'rules'. "
+                'If it means something else, add "rules": null to the scene'
+            )
 
 
 def _require_bodies(scene: Scene, radii: tuple[float | None, ...]) -> None:

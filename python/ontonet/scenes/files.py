@@ -32,14 +32,15 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> Document:
 
 
 def _values(data: bytes, source: PathLike, first_line: int = 1) -> Iterable[tuple[int, Any]]:
-    """msgspec is three times as quick on a plain scene, but checks neither nesting nor repeats."""
-    if data[:1] == b"{" and data.count(b"{") + data.count(b"[") <= MOST_NESTING:
+    """msgspec is quicker on a plain scene, but checks neither nesting nor repeats."""
+    shallow = len(data) <= 2 * MOST_NESTING or data.count(b"{") + data.count(b"[") <= MOST_NESTING
+    if shallow and data[:1] == b"{":
         try:
             value = msgspec.json.decode(data)
             # A repeated key is dropped, and its colon with it.
             if msgspec.json.encode(value).count(b":") == data.count(b":") + data.count(b"\\u003"):
                 return [(first_line, value)]
-        except ValueError, msgspec.DecodeError:
+        except ValueError, RecursionError, msgspec.DecodeError:
             pass
     text = decode(data, source if first_line == 1 else f"{source}, line {first_line}")
     return json_values(text, source, first_line, object_pairs_hook=_unrepeated)
