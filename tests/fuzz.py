@@ -25,10 +25,8 @@ from ontology.test_ontology import FILES
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
-from ontonet.cli.graphs import read_edges
-from ontonet.io.cells import parse_table
-from ontonet.io.storage import decode
 from ontonet.learning.files import _digest
+from ontonet.logos.edge_lists import read_edges
 
 TOKENS = (
     *'0 -1 1e308 1e-320 99999999999999999999 2147483648 NaN null true [] {} [[]] "" "x" ,'.split(),  # noqa: SIM905
@@ -94,7 +92,7 @@ def use_data(path):
 
 
 def use_edges(path):
-    on.forman_curvature(*read_edges(parse_table(decode(path.read_bytes(), path), path)))
+    on.forman_curvature(*read_edges(path.read_bytes(), path.name)[:2])
 
 
 @functools.cache

@@ -1,62 +1,17 @@
 """`ontonet curvature`."""
 
-import re
 import warnings
+from typing import Any
 
 import click
 
 import ontonet as on
-from ontonet.checks import Floats
-from ontonet.cli.shell import read_input, require_folder, say, write_output
+from ontonet.cli.shell import read_input, require_output, say, write_output
+from ontonet.cli.tables import chosen_options, table_options
 from ontonet.collection import collector_paused
-from ontonet.io.cells import Table, is_number, parse_table, to_csv
-from ontonet.io.storage import decode
+from ontonet.io.cells import to_csv
 from ontonet.logos.curvature import METHODS
-
-_ENDS = [
-    r"source|src|from|u|head|parent|start|(node)?.?[1a]",
-    r"target|dst|to|v|tail|child|end|(node)?.?[2b]",
-]
-_NAMED = r"source|src|from|parent|node.?[1a]"
-
-
-def read_edges(table: Table) -> tuple[list[tuple[str, str]], Floats | None]:
-    """Two nodes and perhaps a weight: in that order, or in any under a header that names them."""
-    if not table.rows:
-        return [], None
-    top = [cell.casefold() for cell in table.rows[0]]
-    if len(top) < 2:
-        raise table.fault(0, "an edge needs two nodes")
-    columns: list[int] = list(range(min(len(top), 3)))
-    numeric = len(table.rows) > 1 and any(
-        not is_number(top[k]) and all(map(is_number, table.column(k)[1:]))
-        for k in columns[2:] or columns
-    )
-    found = [[k for k, cell in enumerate(top) if re.fullmatch(words, cell)] for words in _ENDS]
-    if all(found) and (numeric or re.fullmatch(_NAMED, top[found[0][0]])):
-        weights = [k for k, cell in enumerate(top) if cell in ("weight", "weights", "w", "value")]
-        if not weights and len(top) == 3 and numeric:
-            weights = [
-                k for k in range(3) if k not in found[0] + found[1] and is_number(table.rows[1][k])
-            ]
-        columns = [found[0][0], found[1][0], *weights[:1]]
-        table.pop_header()
-    elif len(top) > 3:
-        raise table.fault(0, f"{len(top)} columns need a header with source, target and weight")
-    elif numeric:
-        table.pop_header()
-    edges = [(row[columns[0]], row[columns[1]]) for row in table.rows]
-    for index, edge in enumerate(edges):
-        if not all(edge):
-            raise table.fault(index, "an edge needs two nodes")
-    if len(columns) == 2:
-        return edges, None
-    values = table.numbers(columns[2:], ["the weight"])[:, 0]
-    if (values <= 0).any():
-        raise table.fault(
-            int(values.argmin()), f"the weight must be positive; got {values.min():g}"
-        )
-    return edges, values
+from ontonet.logos.edge_lists import read_edges
 
 
 @click.command()
@@ -65,15 +20,27 @@ def read_edges(table: Table) -> tuple[list[tuple[str, str]], Floats | None]:
 @click.option("--method", type=click.Choice(METHODS, False), default="augmented", show_default=True)
 @click.option("--nodes", is_flag=True, help="Write the curvature of nodes, not of edges.")
 @click.option("--plot", metavar="FILE", help="Draw the graph, as .png, .svg or .pdf.")
+@click.option("--ends", nargs=2, metavar="COLUMN COLUMN", help="The columns of the two nodes.")
+@click.option("--weight", metavar="COLUMN", help="The column or attribute of the weights.")
+@click.option("--unweighted", is_flag=True, help="Give every edge the weight 1.")
+@table_options
 @collector_paused()
-def curvature(source: str, output: str, method: str, nodes: bool, plot: str | None) -> None:
+def curvature(
+    source: str, output: str, method: str, nodes: bool, plot: str | None,
+    ends: tuple[str, str] | None, weight: str | None, unweighted: bool, **options: Any,
+) -> None:  # fmt: skip
     """Write the Forman-Ricci curvature of each edge, as CSV.
 
     Each row of EDGES has two nodes, and perhaps a weight.
     """
-    require_folder(output)
-    data, name = read_input(source)
-    edges, weights = read_edges(parse_table(decode(data, name), name))
+    require_output(output, edge=source, picture=plot)
+    require_output(plot, edge=source)
+    if weight and unweighted:
+        raise click.UsageError("--weight and --unweighted exclude each other")
+    edges, weights, summary = read_edges(
+        *read_input(source), chosen_options(options), ends or (), weight or not unweighted
+    )
+    say(summary)
     with warnings.catch_warnings(record=True) as caught:
         if nodes:
             table = to_csv(["node", "curvature"], on.node_curvature(edges, weights, method).items())

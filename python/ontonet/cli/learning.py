@@ -1,9 +1,9 @@
 """`ontonet learn`, `extend`, `predict` and `evaluate`."""
 
+import copy
 import json
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,10 +12,11 @@ import numpy as np
 
 import ontonet as on
 from ontonet.cli.data import Data, Wanted, numpy_arrays, read_data
-from ontonet.cli.shell import read_input, require_folder, say, write_output
+from ontonet.cli.shell import read_input, require_output, say, write_output
+from ontonet.cli.tables import chosen_options, table_options
 from ontonet.errors import InputError, located, unknown
 from ontonet.io.cells import to_csv
-from ontonet.io.storage import decode
+from ontonet.io.text import decode
 from ontonet.learning.text import DEFAULT_ENCODER
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Columns:
 
 
 def column_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = table_options(command)
     for option in (
         click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
         click.option("--text", metavar="COLUMN", help="Embed this column, and use no other."),
@@ -63,8 +65,9 @@ def load_rows(
     if content.startswith(b"\x93NUMPY"):
         if wanted.labelled:
             raise InputError(f"{name}: an .npy file has no classes; give them with --labels FILE")
-        wanted = replace(wanted, features=())
-    data = read_data(content, name, wanted)
+        wanted = copy.replace(wanted, features=())
+    data = read_data(content, name, wanted, chosen_options(options))
+    say(data.summary)
     if labelled and options["labels"]:
         content, name = read_input(options["labels"])
         with located(name):
@@ -125,8 +128,8 @@ def learn(
     source: str, output: str, ontology: str | None, encoder: str | None, freeze: bool, seed: int,
     pairs: Sequence[str], **columns: Any,
 ) -> None:  # fmt: skip
-    """Learn a new model from a CSV, Parquet or NumPy file."""
-    require_folder(output)
+    """Learn a new model from a CSV, Excel, Parquet or NumPy file."""
+    require_output(output, data=source, labels=columns["labels"], taxonomy=ontology)
     model = on.OntologyClassifier(
         on.Ontology.read(ontology) if ontology else None,
         encoder=encoder_for(encoder, columns),
@@ -151,7 +154,7 @@ def extend(
     **columns: Any,
 ) -> None:  # fmt: skip
     """Teach a model new classes, a finer level or more rows. It needs no old rows."""
-    require_folder(output)
+    require_output(output or path, data=source, labels=columns["labels"], taxonomy=ontology)
     model = on.OntologyClassifier.load(path)
     model.set_params(progress=True, **_settings(pairs, model.get_params()))
     model.ontology = on.Ontology.read(ontology) if ontology else model.ontology
@@ -172,11 +175,13 @@ def predict(
     path: str, source: str, output: str, level: str | None, min_confidence: float,
     probabilities: bool, **columns: Any,
 ) -> None:  # fmt: skip
-    """Write the class of each row, as CSV."""
-    require_folder(output)
+    """Write the class of each row, as CSV. An empty row gets an empty answer."""
+    require_output(output, data=source, model=path)
     model = on.OntologyClassifier.load(path).set_params(progress=True)
     data = load_rows(source, model, False, columns)
     with located(source):
+        if not len(data.x):
+            raise InputError("no row has features")
         x = data.x if model.encoder is None else model._embedded(data.x, first=False)
         model.encoder = None  # so that the texts are embedded once
         depth = int(level) if level and level.isdecimal() else level
@@ -187,11 +192,12 @@ def predict(
         header = (
             [f"level {k}" for k in range(answers.shape[1])] if answers.shape[1] > 1 else ["label"]
         )
-    ids = (
-        np.array(data.ids or [], object).reshape(len(x), -1) if data.ids else np.zeros((len(x), 0))
-    )
-    header = [*["id"] * ids.shape[1], *header, *model.classes_.tolist() * probabilities]
-    rows = np.hstack([ids.astype(object), answers.astype(object), chances])
+    header = [*header, *model.classes_.tolist() * probabilities]
+    rows = np.full((len(data.filled), len(header)), "", object)
+    rows[data.filled] = np.hstack([answers.astype(object), chances])
+    if data.ids:
+        header = ["id", *header]
+        rows = np.column_stack([np.fromiter(data.ids, object), rows])
     write_output(output, to_csv(header, rows.tolist()))
 
 

@@ -1,9 +1,11 @@
 """Bytes as text, and text as JSON."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from ontonet.errors import InputError
 from ontonet.io.storage import PathLike
 
 MOST_NESTING = 500  # a taxonomy of 200 levels may take an object and a list for each
+_SNIFFED = 4_000_000  # bytes
+_NOT_ASCII = bytes(range(128, 256))
 _BLANK = re.compile(r"[\s\ufeff]*")
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})(.*)$", re.MULTILINE)
 _OPENING = re.compile(r'^[ \t]*(\[\s*)?\{\s*"', re.MULTILINE)
@@ -19,13 +23,48 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 def decode(data: bytes, source: PathLike) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte-order mark."""
+    stream = io.BytesIO(data)
+    with reading(stream, stream_encoding(stream, source), source) as reader:
+        return reader.read().removeprefix("\ufeff")
+
+
+def stream_encoding(stream: BinaryIO, source: PathLike) -> str:
+    """The codec of a stream that can seek. It leaves a byte-order mark in the text."""
+    stream.seek(0)
+    start = stream.read(4)
+    if (marked := json.detect_encoding(start)) in ("utf-16", "utf-32"):
+        return marked + ("-le" if start[0] == 0xFF else "-be")
+    if marked != "utf-8":
+        return marked.removesuffix("-sig")
+    stream.seek(0)
+    while (data := stream.read(_SNIFFED) + stream.readline(_SNIFFED)).isascii():
+        if not data:
+            return "utf-8"
     from bs4.dammit import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
-    known = (found.original_encoding or "").startswith(("utf", "windows-1252"))
-    if found.markup and (found.contains_replacement_characters or not known):
-        raise InputError(f"{source}: not UTF-8 or Windows-1252 text; save it as UTF-8")
-    return found.unicode_markup or ""
+    whole_letters = data.rstrip(_NOT_ASCII) if stream.read(1) else data
+    found = UnicodeDammit(whole_letters, ["utf-8", "windows-1252"]).original_encoding
+    if found not in ("utf-8", "windows-1252"):
+        raise _not_text(source)
+    return found
+
+
+@contextmanager
+def reading(stream: BinaryIO, encoding: str, source: PathLike) -> Iterator[TextIO]:
+    """A stream's text from its start, with the line ends as they are."""
+    stream.seek(0)
+    reader = io.TextIOWrapper(stream, encoding, newline="")
+    try:
+        yield reader
+    except UnicodeDecodeError:
+        raise _not_text(source) from None
+    finally:
+        if not stream.closed:
+            reader.detach()  # or it would close the stream
+
+
+def _not_text(source: PathLike) -> InputError:
+    return InputError(f"{source}: not UTF-8 or Windows-1252 text; save it as UTF-8")
 
 
 def unfenced(text: str, source: PathLike) -> str:
@@ -35,7 +74,7 @@ def unfenced(text: str, source: PathLike) -> str:
     before, *rest = _FENCE.split(text)
     if not rest:
         return text
-    kept = []
+    kept: list[str] = []
     for place, (language, part) in enumerate(
         zip(["", *rest[::2]], [before, *rest[1::2]], strict=True)
     ):

@@ -15,7 +15,7 @@ from ontonet.checks import brief
 from ontonet.errors import InputError, unknown
 from ontonet.io.storage import PathLike
 
-Id = str | int
+type Id = str | int
 STEP = " > "  # between the names of a path
 MOST_CLASSES, MOST_LEVELS = 5_000_000, 200
 
@@ -133,11 +133,28 @@ class Ontology:
         return from_document(document)
 
     @classmethod
-    def read(cls, path: PathLike) -> Ontology:
-        """Read a table, paths, JSON, YAML, OBO, or SKOS or OWL in Turtle or RDF/XML."""
+    def read(
+        cls,
+        path: PathLike,
+        *,
+        header: bool | None = None,
+        columns: Sequence[str] = (),
+        separator: str | None = None,
+        sheet: str | None = None,
+    ) -> Ontology:
+        """Read a table, a workbook, paths, an outline, JSON, YAML, OBO, SKOS or OWL.
+
+        Args:
+            path: The file. One that has two readings is refused; the other arguments settle them.
+            header: Whether a table's first row names its columns.
+            columns: What a table's columns hold, in place of a header: ["child", "parent"].
+            separator: The character between a table's cells.
+            sheet: The name of a workbook's sheet.
+        """
+        from ontonet.io.tables import Options
         from ontonet.ontology.files import read_ontology
 
-        return read_ontology(path)
+        return read_ontology(path, Options(header, separator, None, sheet), columns)[0]
 
     def to_dict(self) -> dict[str, Any]:
         classes = [

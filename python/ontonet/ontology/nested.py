@@ -1,119 +1,106 @@
-"""Ontologies in JSON and YAML: nested names, or records."""
+"""Ontologies in dictionaries and lists: nested names, records or pairs."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from ontonet.checks import brief
-from ontonet.errors import InputError, import_extra
+from ontonet.errors import InputError
+from ontonet.io.cells import fold, is_number
+from ontonet.ontology import headers
+from ontonet.ontology.documents import TOO_DEEP
 from ontonet.ontology.graph import MOST_LEVELS, Id, Ontology, as_id, split_path
-from ontonet.ontology.reports import missing_parents
+from ontonet.ontology.links import from_entries, from_pairs
+from ontonet.ontology.obo import from_obo_graphs
 
-_NAME, _ID = ("name", "label", "title"), ("id", "code")
-_CHILDREN = ("children", "subclasses", "subcategories", "narrower")
-_PARENTS = ("parents", "parent", "parent_id", "parentid", "broader")
-_NO_PARENT = "0", "-1", "-", "null", "none", "nan", "n/a"
-MOST_REPEATED = 1_000_000
-_TOO_DEEP = f"the nesting is past the limit of {MOST_LEVELS} levels"
-
-
-def _merged(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
-    """A key that comes twice keeps both values."""
-    merged: dict[Any, Any] = {}
-    for key, value in pairs:
-        merged[key] = [merged[key], value] if key in merged else value
-    return merged
+_NESTING = "items", "nodes", "categories", "subs"  # further words for a record's children
+_ABOUT = re.compile(
+    r"version|description|desc|definition|comment|license|author|date|created|meta(data)?|\$schema"
+    r"|url|synonyms?|xrefs?|examples?|aliases|attributes|properties|count|total|status"
+)
+_USE_RECORDS = 'write records such as {"id": "dog", "parent": "mammal"}'
+_LISTS = list, tuple, set
 
 
-def from_json(text: str) -> Ontology:
-    try:
-        return from_document(json.loads(text, object_pairs_hook=_merged, parse_float=str))
-    except RecursionError:
-        raise InputError(_TOO_DEEP) from None
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"not valid JSON: {error}") from None
+def _unknown(cause: str) -> InputError:
+    return InputError(f"not a form of taxonomy that we know: {cause}; {_USE_RECORDS}")
 
 
-def from_yaml(text: str) -> Ontology:
-    """Built from the parser's events, so that every scalar stays text, `NO` and `007` too."""
-    yaml = import_extra("yaml", "ontologies")
-    stack: list[list[Any]] = [[]]
-    opened: list[tuple[str | None, int]] = []
-    anchors: dict[str | None, tuple[Any, int]] = {}
-    size = 0  # with aliases spelt out
-    try:
-        for event in yaml.parse(text, yaml.CBaseLoader):
-            if isinstance(event, yaml.CollectionStartEvent):
-                stack.append([])
-                opened.append((event.anchor, size))
-            elif isinstance(event, yaml.CollectionEndEvent):
-                value: Any = stack.pop()
-                if isinstance(event, yaml.MappingEndEvent):
-                    value = _merged(zip(map(as_id, value[::2]), value[1::2], strict=True))
-                anchor, before = opened.pop()
-                stack[-1].append(value)
-                anchors[anchor] = value, size - before
-            elif isinstance(event, yaml.ScalarEvent):
-                null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
-                stack[-1].append(None if null else event.value)
-                anchors[event.anchor] = stack[-1][-1], 0
-            elif isinstance(event, yaml.AliasEvent):
-                if event.anchor not in anchors:
-                    raise InputError(f"the alias *{event.anchor} has no finished anchor")
-                stack[-1].append(anchors[event.anchor][0])
-                size += anchors[event.anchor][1]
-            size += 1
-            if len(stack) > 2 * MOST_LEVELS:
-                raise InputError(_TOO_DEEP)
-            if size > len(text) + MOST_REPEATED:
-                raise InputError(f"the aliases repeat over {MOST_REPEATED:,} entries, the limit")
-    except yaml.YAMLError as error:
-        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
-    return from_document(stack[0][0] if len(stack[0]) == 1 else stack[0])
+@lru_cache(1024)
+def _keys(keys: tuple[Any, ...]) -> dict[str, Any]:
+    """The key of each role that a record has."""
+    names = list(map(str, keys))
+    places = {role: headers.with_role(role, names) for role in ("id", "name", "parent", "children")}
+    if places["children"] is None:
+        places["children"] = next((k for k, name in enumerate(names) if name in _NESTING), None)
+    if (parent := places["parent"]) is not None and (roles := headers.entry_roles(names)):
+        word = fold(names[roles.key])
+        if word.endswith("id") or (word in fold(names[parent]) and roles.key != places["name"]):
+            places["id"] = roles.key
+    linked = places["parent"] is not None or places["children"] is not None
+    for role in "id", "name":  # without a link, "class" and "child" are names of classes
+        if (place := places[role]) is not None and not linked:
+            places[role] = None if headers.meanings(names[place])[role] else place
+    return {role: keys[place] for role, place in places.items() if place is not None}
 
 
-def _folded(record: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(key).casefold(): value for key, value in record.items()}
-
-
-def _first(record: dict[str, Any], keys: Iterable[str]) -> Any:
-    for key in keys:
-        if key in record:
-            return record[key]
-    return None
-
-
-def _field(record: Mapping[Any, Any], keys: Iterable[str]) -> Any:
-    return _first(_folded(record), keys)
+def _fields(record: Mapping[Any, Any]) -> dict[str, Any]:
+    return {role: record[key] for role, key in _keys(tuple(record)).items()}
 
 
 def _is_record(value: Any) -> bool:
-    return isinstance(value, Mapping) and isinstance(_field(value, _ID + _NAME), str | int)
+    """It has an id or a name. A dictionary of many keys holds classes, whatever they are called."""
+    if not isinstance(value, Mapping) or len(value) > 100:
+        return False
+    fields = _fields(value)
+    return isinstance(fields.get("id", fields.get("name")), str | int)
+
+
+def _is_keyed_record(value: Any) -> bool:
+    """The fields of a class, under its id: {"dog": {"parent": "mammal"}}."""
+    if not isinstance(value, Mapping) or not 0 < len(value) <= 100:
+        return False
+    fields = {k for k in value if k in _keys(tuple(value)).values() or _ABOUT.fullmatch(str(k))}
+    return _is_record(value) or (fields == value.keys() and all(str(k)[0].islower() for k in value))
 
 
 def _items(value: Any) -> list[Any]:
-    if value is None or value == "":
+    if value is None or (isinstance(value, str | Mapping) and not value):
         return []
-    return list(value) if isinstance(value, list | tuple | set) else [value]
+    names = isinstance(value, Mapping) and not _is_record(value)
+    if names and any(map(_is_keyed_record, value.values())):
+        return [_under_key(key, fields) for key, fields in value.items()]
+    return list(value) if isinstance(value, _LISTS) else [value]
+
+
+def _under_key(key: Any, fields: Any) -> dict[Any, Any]:
+    if not _is_keyed_record(fields):
+        return {"name": key, "children": fields}
+    found = _keys(tuple(fields))
+    return dict(fields) if "id" in found else {"id" if "name" in found else "name": key, **fields}
 
 
 def from_document(document: Any) -> Ontology:
     disjoint: list[Any] = []
-    if isinstance(document, Mapping) and "classes" in document:
-        if document.keys() <= {"classes", "disjoint"}:
+    if isinstance(document, Mapping):
+        if "classes" in document and document.keys() <= {"classes", "disjoint"}:
             disjoint, document = _items(document.get("disjoint")), document["classes"]
-    elif isinstance(document, Mapping) and not _is_record(document) and len(document) == 1:
-        (inside,) = document.values()
-        if isinstance(inside, list) and any(_is_record(r) and _field(r, _PARENTS) for r in inside):
-            document = inside  # {"categories": [records]}
+        elif any(isinstance(g, Mapping) and "nodes" in g for g in _items(document.get("graphs"))):
+            return from_obo_graphs(document["graphs"])
+    document = _unwrapped(document)
     top = _items(document)
-    if any(_is_record(entry) and (_field(entry, _ID + _PARENTS) is not None) for entry in top):
+    records = [_fields(entry) for entry in top if _is_record(entry)]
+    if any("id" in fields or fields.get("parent") is not None for fields in records):
+        return _from_records(top, disjoint)
+    names = {fields["name"] for fields in records}
+    if any(c in names for f in records for c in _items(f.get("children")) if isinstance(c, str)):
         return _from_records(top, disjoint)
     if top and all(isinstance(e, list | tuple) and len(e) == 2 for e in top):
-        return Ontology.from_edges(top, disjoint=disjoint)
+        return from_pairs(top, _USE_RECORDS, disjoint)
+    if top and all(_is_levels(entry) for entry in top):
+        return Ontology.from_paths(map(_levels, top), disjoint)
+    _check_list(top)
     paths = [
         path
         for entry in top
@@ -123,60 +110,175 @@ def from_document(document: Any) -> Ontology:
         tops = {path[0] for path in paths}
         if any(path[1] in tops and path[1] != path[0] for path in paths if path[1:]):
             # {"animal": ["mammal"], "mammal": ["dog"]} lists each class's children.
-            return Ontology.from_edges([(None, *path)[-2:] for path in paths], disjoint=disjoint)
+            return from_pairs([(None, *path)[-2:] for path in paths], _USE_RECORDS, disjoint)
     return Ontology.from_paths(paths, disjoint)
+
+
+def _unwrapped(document: Any) -> Any:
+    """What lies in {"version": 2, "categories": [records]}."""
+    if not isinstance(document, Mapping):
+        return document
+    if "nodes" in document and not document.keys().isdisjoint(["edges", "links", "adjacency"]):
+        raise _unknown("the links of a graph may point up or down")
+    inner = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, (Mapping, *_LISTS)) and not _ABOUT.fullmatch(str(key))
+    }
+    if len(inner) != 1:
+        return document
+    ((key, inside),) = inner.items()
+    entries = [_fields(entry) for entry in _items(inside) if _is_record(entry)]
+    linked = any(fields.get("parent") for fields in entries) or (
+        any(isinstance(c, str | int) for f in entries for c in _items(f.get("children")))
+        and all("id" in fields for fields in entries)
+    )
+    if _is_record(document):
+        return inside if linked and _keys(tuple(document)).get("children") != key else document
+    wrapper = key in (
+        "categories",
+        "classes",
+        "taxonomy",
+        "data",
+        "terms",
+        "nodes",
+        "items",
+        "tree",
+    )
+    described = any(_ABOUT.fullmatch(str(other)) for other in document)
+    if wrapper and (entries or described):
+        return _unwrapped(inside)
+    return inside if linked and (len(document) == 1 or described) else document
+
+
+def _is_levels(entry: Any) -> bool:
+    """A row of a table, as in {"kingdom": "Animalia", "species": "dog"}."""
+    flat = isinstance(entry, Mapping) and not any(
+        isinstance(v, (Mapping, *_LISTS)) for v in entry.values()
+    )
+    return flat and len(headers.level_columns(list(map(str, entry)))) > 1
+
+
+def _levels(entry: Mapping[Any, Any]) -> list[Any]:
+    values = list(entry.values())
+    return [values[k] for k in headers.level_columns(list(map(str, entry))) if values[k]]
+
+
+def _check_list(entries: Sequence[Any]) -> None:
+    """Dictionaries in a list that share their keys are records, and not names."""
+    shapes = [frozenset(e) for e in entries if isinstance(e, Mapping) and e and not _is_record(e)]
+    if len(set(shapes)) < len(shapes) and any(len(shape) > 1 for shape in shapes):
+        keys = sorted({str(key) for shape in shapes for key in shape})
+        raise _unknown(f"records with the keys {brief(keys)}")
+
+
+def _check_names(mapping: Mapping[Any, Any]) -> None:
+    """Refuse a dictionary whose values are no children: numbers, descriptions or parents."""
+    single = {key: value for key, value in mapping.items() if isinstance(value, str | int | float)}
+    for key, value in single.items():
+        text = str(value)
+        described = len(text.split()) > 5 or "://" in text or is_number(text) != is_number(str(key))
+        if text and (
+            described or _ABOUT.fullmatch(str(key)) or fold(str(key)) in ("source", "type")
+        ):
+            raise _unknown(f"{brief(value)} under {brief(key)} is hardly a class")
+    inner = [
+        e for value in mapping.values() for e in _items(value) if single and isinstance(e, Mapping)
+    ]
+    if again := [key for key in single if any(isinstance(e.get(key), str) for e in inner)]:
+        raise _unknown(f"{brief(again[0])} comes at each level, as a record's key does")
+    values = [value for value in single.values() if value != ""]
+    if len(set(values)) < len(values) or any(v in mapping and v != k for k, v in single.items()):
+        raise _unknown(f"in {brief(dict(single))}, a value may be its key's parent or its child")
+
+
+def _check_record(record: Mapping[Any, Any]) -> None:
+    """Refuse one whose children may lie under a key that we do not know."""
+    known = _keys(tuple(record))
+    for key, value in record.items() if "children" not in known else ():
+        if isinstance(value, list | Mapping) and key not in known.values():
+            inner = [entry for entry in _items(value) if _is_record(entry)]
+            if inner and not _ABOUT.fullmatch(str(key).lower()) and "parent" not in known:
+                raise _unknown(f"the key {key!r} may hold children, which belong under 'children'")
 
 
 def _paths(value: Any, above: tuple[Id, ...], depth: int) -> Iterator[tuple[Id, ...]]:
     if depth > 2 * MOST_LEVELS:
-        raise InputError(_TOO_DEEP)
+        raise InputError(TOO_DEEP)
     if _is_record(value):
-        value = {_field(value, _NAME + _ID): _field(value, _CHILDREN)}
-    if isinstance(value, Mapping):
+        _check_record(value)
+        fields = _fields(value)
+        if "children" not in fields and not above:
+            _check_unlinked(value)
+        yield (path := (*above, as_id(fields.get("name") or fields.get("id"))))
+        yield from _paths(fields.get("children"), path, depth + 1)
+    elif isinstance(value, Mapping):
+        _check_names(value)
         for key, below in value.items():
-            yield (path := (*above, as_id(key)))
-            yield from _paths(below, path, depth + 1)
+            if _is_keyed_record(below) and not (_is_record(below) and "children" in _fields(below)):
+                yield from _paths(_under_key(key, below), above, depth + 1)
+            else:
+                yield (path := (*above, as_id(key)))
+                yield from _paths(below, path, depth + 1)
     elif isinstance(value, str) and value:
         yield (*above, *(split_path(value) if not above else [value]))
     elif isinstance(value, int | float):
         yield (*above, as_id(value))
-    elif isinstance(value, list | tuple | set | str | None):
-        for item in _items(value):
+    elif isinstance(value, (*_LISTS, str)) or value is None:
+        _check_list(items := _items(value))
+        for item in items:
             yield from _paths(item, above, depth + 1)
     else:
         raise InputError(f"expected names, lists and dictionaries; got {brief(value)}")
 
 
+def _check_unlinked(record: Mapping[Any, Any]) -> None:
+    """A record with no parent and no children may have them under another key."""
+    known = _keys(tuple(record))
+    strange = [
+        key
+        for key, value in record.items()
+        if value and key not in known.values() and not _ABOUT.fullmatch(str(key).lower())
+    ]
+    if strange and "parent" not in known:
+        raise _unknown(f"a record has no parent and no children, but has {brief(strange)}")
+
+
 def _from_records(records: list[Any], disjoint: list[Any]) -> Ontology:
     parents: dict[Id, list[Any]] = {}
     names: dict[Id, str] = {}
+    children: list[tuple[Id, Any]] = []
     queue: list[tuple[Any, list[Id], int]] = [(record, [], 0) for record in records]
     for given, above, depth in queue:
-        record = _folded(given) if isinstance(given, dict) else {"id": given}
         if depth > MOST_LEVELS:
-            raise InputError(_TOO_DEEP)
-        if (key := _first(record, _ID + _NAME)) is None:
+            raise InputError(TOO_DEEP)
+        _check_record(record := given if isinstance(given, Mapping) else {"id": given})
+        fields = _fields(record)
+        if (key := fields.get("id", fields.get("name"))) is None:
             raise InputError(f"{brief(given)} has no id")
-        parents.setdefault(as_id(key), []).extend(above + _items(_first(record, _PARENTS)))
-        if name := _first(record, _NAME):
-            names[key] = name
-        if children := _first(record, _CHILDREN):
-            queue += [(child, [key], depth + 1) for child in _items(children)]
-    return with_parents_found(parents, names, disjoint)
+        listed = [_id_of(parent) for parent in _items(fields.get("parent"))]
+        parents.setdefault(as_id(key), []).extend(above + listed)
+        if name := fields.get("name"):
+            names[key] = _english(name)
+        for child in _items(fields.get("children")):
+            if isinstance(child, Mapping):
+                queue.append((child, [key], depth + 1))
+            else:
+                children.append((key, child))
+    if not children and not any(parents.values()):
+        for record in filter(_is_record, records):
+            _check_unlinked(record)
+    return from_entries(parents, names, disjoint, children)
 
 
-def with_parents_found(
-    parents: dict[Id, list[Any]], names: dict[Id, str], disjoint: Iterable[Any] = ()
-) -> Ontology:
-    """Where each class has an entry: a parent may be given by its name, or as none at all."""
-    strays = [above for above in parents.values() if any(as_id(p) not in parents for p in above)]
-    words = Ontology(dict.fromkeys(parents if strays else (), ()), names)
-    missing: dict[Id, None] = {}
-    for above in strays:
-        # Where a column of numbers has gaps, pandas writes 7 as 7.0.
-        above[:] = [p if p in words else re.sub(r"^(-?\d+)\.0$", r"\1", str(p)) for p in above]
-        above[:] = [p for p in above if p in words or p.lower() not in _NO_PARENT]
-        missing.update((as_id(parent), None) for parent in above if parent not in words)
-        above[:] = [parent if parent in missing else words.resolve(parent) for parent in above]
-    names = {key: name for key, name in names.items() if name != key}
-    return Ontology(parents, names, disjoint, missing_parents(missing) if names else [])
+def _id_of(parent: Any) -> Any:
+    fields = _fields(parent) if _is_record(parent) else {"id": parent}
+    return fields.get("id", fields.get("name"))
+
+
+def _english(name: Any) -> Any:
+    """A name may be given in several languages: {"en": "dog", "de": "Hund"}."""
+    name = name.get("en", name) if isinstance(name, Mapping) else name
+    if not isinstance(name, str | int):
+        raise InputError(f"a name must be text; got {brief(name)}")
+    return name
