@@ -41,7 +41,7 @@ def test_any_block_size_and_either_parser_give_what_was_written(monkeypatch, see
     found = table(data)
     parts = [part.read([0, 1], [2]) for part in found.blocks()]
     np.testing.assert_array_equal(np.concatenate([x for x, _ in parts]), numbers)
-    assert [word for _, (words,) in parts for word in words] == [row[2].strip() for row in rows]
+    assert [word for _, words in parts for (word,) in words] == [row[2].strip() for row in rows]
 
     records = [record for part in found.blocks() for record in part.records()]
     assert [record.cells for record in records] == rows and records[0].line == 4
@@ -53,8 +53,8 @@ def test_any_block_size_and_either_parser_give_what_was_written(monkeypatch, see
 def test_large_plain_blocks_go_through_arrow(monkeypatch, row):
     monkeypatch.delattr(Block, "_numbers")
     (block,) = table(row.encode() * 20_000, header=False).blocks()
-    x, (words,) = block.read([0, 1], [2])
-    assert np.nansum(x[:, 1]) == 40_000 and words.count("x") == 20_000
+    x, words = block.read([0, 1], [2])
+    assert np.nansum(x[:, 1]) == 40_000 and (words == "x").sum() == 20_000
 
 
 @pytest.mark.parametrize("cell", ["x", "inf", "1,2", '"1'])

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ontonet.checks import Bools, require
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError, located
-from ontonet.io.cells import fold, is_number
+from ontonet.io.cells import fold, is_number, spelt_twice
 from ontonet.io.layout import INDEX, SEPARATORS, Row, counts_from_zero
 from ontonet.io.tables import Block, Kind, Options, Table, few, find_column
 from ontonet.io.workbooks import is_workbook
@@ -197,7 +197,7 @@ def _from_columns(columns: dict[str, NDArray[Any]], index: list[str], wanted: Wa
 
 def _open(stream: io.BytesIO, source: str, wanted: Wanted, options: Options) -> Table:
     separators = SEPARATORS.strip(" ") if wanted.text else SEPARATORS
-    kind = Kind(wanted.knows, separators, comments=False)
+    kind = Kind(wanted.knows, separators, comments=False, number_advice="; see --ignore and --text")
     if not wanted.text or options.header is not None:
         return Table(stream, source, kind, options)
     # Texts say nothing of a header, so only its names do. Only one column can do without it.
@@ -238,10 +238,10 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
     roles = roles._replace(ids=[k for k in roles.ids if k in table.columns])
     parts = [_from_block(block, roles, wanted.text) for block in table.blocks()]
     x, texts, filled = (np.concatenate(part) for part in zip(*parts, strict=True))
-    y = texts[filled, : len(roles.labels)] if roles.labels else None
+    y = texts[:, : len(roles.labels)][filled] if roles.labels else None
     ids = texts[:, -1].tolist() if roles.ids else None
     # Empty rows below the last of the data are not rows of the table.
-    used = np.flatnonzero(filled | (texts != "").any(axis=1))
+    used = np.flatnonzero(filled | (texts[:, -1] != "") if roles.ids else filled)
     if not used.size:
         raise InputError(f"{table.source}: the file has no rows")
     filled, ids = filled[: used[-1] + 1], ids and ids[: used[-1] + 1]
@@ -256,19 +256,17 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
 def _from_block(block: Block, roles: Roles, text: bool) -> tuple[NDArray[Any], NDArray[Any], Bools]:
     """The features of the rows that have any; each row's labels and id; and which rows have any."""
     features, labels, ids = roles
-    x: NDArray[Any]
-    x, columns = block.read([] if text else features, features * text + labels + ids)
-    texts = np.array(columns, object).reshape(len(columns), len(x)).T
-    if text:
-        x, texts = texts[:, :1], texts[:, 1:]
-    missing = x == "" if text else np.isnan(x)
-    filled = ~missing.all(axis=1)
+    numbers, texts = block.read([] if text else features, features * text + labels + ids)
+    x, texts = (texts[:, :1], texts[:, 1:]) if text else (numbers, texts)
+    missing = x == "" if text else np.isnan(numbers)
+    filled = ~missing.all(axis=1) if (lacking := missing.any()) else np.ones(len(x), bool)
     if labels:
-        filled |= (texts != "").any(axis=1)
-        if (unlabelled := filled & (texts[:, 0] == "")).any():
+        written = texts.astype(bool)
+        filled |= written.any(axis=1)
+        if (unlabelled := filled & ~written[:, 0]).any():
             name = block.table.names[labels[0]]
             raise block.fault(int(unlabelled.argmax()), f"the column {name!r} is empty")
-    if not text and (gaps := missing & filled[:, None]).any():
+    if lacking and not text and (gaps := missing & filled[:, None]).any():
         row, column = np.argwhere(gaps)[0].tolist()
         raise block.cell_fault(row, features[column], "which is not a finite number")
     return x if filled.all() else x[filled], texts, filled
@@ -286,9 +284,5 @@ def _check_labels(x: NDArray[Any], y: NDArray[Any], column: str, *, named: bool)
     total = re.fullmatch("(grand)?totals?|sum", fold(y[-1, 0])) and x.dtype != object
     if total and np.allclose(x[:-1].sum(axis=0), x[-1], rtol=0.01):
         raise InputError(f"the last row, {y[-1, 0]!r}, is the sum of the others; remove it")
-    spellings: dict[str, str] = {}
-    for name in classes:
-        word = fold(name) + re.sub(r"[\w\s]", "", name.rstrip("."))
-        if len(word) > 2 and not is_number(name) and spellings.setdefault(word, name) != name:
-            return f"\nWarning: {spellings[word]!r} and {name!r} are two classes"
-    return ""
+    twice = spelt_twice(classes)
+    return f"\nWarning: {twice} are two classes" if twice else ""

@@ -42,8 +42,19 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def spelt_twice(names: Iterable[str]) -> str | None:
+    """Two names that differ only in letter case, width or a final period, if there are any."""
+    seen: dict[str, str] = {}
+    for name in names:
+        word = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        if len(word) > 1 and seen.setdefault(word, name) != name:
+            return f"{seen[word]!r} and {name!r}"
+    return None
+
+
 def is_number(cell: str) -> bool:
-    return any(form.fullmatch(cell) for form in _SPELLINGS.values()) or cell.lower() in _TRUTHS
+    found = _SPELLINGS["."].fullmatch(cell) or _SPELLINGS[","].fullmatch(cell)
+    return bool(found) or cell.lower() in _TRUTHS
 
 
 def has_two_readings(cell: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from ontonet.io.cells import MISSING, is_number, tidy
 
@@ -132,16 +132,17 @@ def has_header(
     Names that the reader knows speak for a header, and so does a word above a column of numbers.
     A word that comes again below, as a class or a node does, speaks against one.
     """
+    numbers = [k for k, cell in enumerate(top) if is_number(cell)]
+    words = [k for k, cell in enumerate(top) if cell and not is_number(cell)]
+    names = [top[k] for k in numbers]
+    numbers, words = ([*places[:SOME], *places[SOME:][-SOME:]] for places in (numbers, words))
     columns = {
         k: [row[k] for row in below if k < len(row) and row[k].lower() not in MISSING]
-        for k, cell in enumerate(top)
-        if cell
+        for k in numbers + words
     }
-    numbers = [k for k in columns if is_number(top[k])]
-    words = [k for k in columns if not is_number(top[k])]
     over_numbers = {k for k in words if columns[k] and all(map(is_number, columns[k][:SOME]))}
     over_numbers -= {k for k in words if top[k].lower() in MISSING}
-    again = any(recurs(top[k]) for k in islice((k for k in words if k not in over_numbers), SOME))
+    again = any(recurs(top[k]) for k in words if k not in over_numbers)
     if not below or top in below:
         return bool(known) or (bool(over_numbers) and not numbers)
     if known:
@@ -151,7 +152,6 @@ def has_header(
     if again:
         return False
 
-    names = [top[k] for k in numbers]
     unlike = [k for k in columns if columns[k] and not _resembles(top[k], columns[k])]
     if counts_from_zero(names) and numbers[0] in unlike:
         return True
@@ -161,7 +161,7 @@ def has_header(
         return False
     if not words:  # wavelengths or years, perhaps
         rising = all(map(str.isdecimal, names)) and names == sorted(names, key=int)
-        return None if rising and len(unlike) == len(names) > 2 else False
+        return None if rising and len(unlike) == len(numbers) > 2 else False
     if not numbers and not unlike and all(len(top[k]) > 1 for k in words):
         return False
     others = [cell for k in words for cell in columns[k]]

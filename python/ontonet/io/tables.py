@@ -15,6 +15,7 @@ from itertools import islice, pairwise
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ontonet.checks import Floats
 from ontonet.errors import InputError, located, unknown
@@ -23,9 +24,11 @@ from ontonet.io.layout import Knows, Row
 from ontonet.io.text import reading, stream_encoding
 from ontonet.io.workbooks import is_workbook, sheet_as_csv
 
+type Texts = NDArray[np.object_]
+
 BLOCK = 4_000_000  # characters
 _SEARCHED = 4_000_000  # characters, for a word of the first row
-_TOP = 200_000  # characters, which hold the sample unless its rows are long
+_TOP = 100_000  # characters, from which the sample comes, with ten more lines
 _BULK = 100_000  # characters; below this, importing Arrow takes longer than Python's parser
 _PACKED = b"\x1f\x8b", b"PK\3\4", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PAR1", b"ARROW1", b"%PDF"
 
@@ -48,6 +51,7 @@ class Kind:
     separators: str = layout.SEPARATORS
     comments: bool = True  # among the rows too; otherwise a cell there may begin with "# "
     ragged: bool = False  # rows may be of any length
+    number_advice: str = ""
     header_advice: str = "say which with --header or --no-header"
 
 
@@ -92,7 +96,7 @@ class Table:
             raise InputError(f"{source}: not a table of text; unpack it, or save it as CSV")
         self._stream, encoding = stream, stream_encoding(stream, source)
         with reading(stream, encoding, source) as reader:
-            lines = reader.readlines(_TOP) + list(islice(reader, 2 * layout.MOST_TITLES))
+            lines = reader.readlines(_TOP) + list(islice(reader, 10))
         top = "".join(lines)
         separator = separator or layout.find_separator(top, kind.separators)
         numbered = layout.sample_rows(top, separator)
@@ -101,7 +105,8 @@ class Table:
         self.titles = sum(map(bool, rows[:first]))
         self.sample, self.top_line = list(filter(None, rows[first:])), ends[first] + 1
         self.header: Row | None = None
-        if self.sample and self._is_headed(encoding, lines[: ends[first + 1]]):
+        more = len(top) >= _TOP or ends[-1] < len(lines)
+        if self.sample and self._is_headed(encoding, lines[: ends[first + 1]], more=more):
             self.header, first = self.sample.pop(0), first + 1
             if re.fullmatch(r"[\s|:]*---[\s|:-]*", "".join(lines[ends[first] :][:1])):
                 first += 1  # the line under a header in Markdown
@@ -113,14 +118,15 @@ class Table:
         shown = [self.header or [], *self.sample]
         self.columns = [k for k in range(width) if any(any(row[k : k + 1]) for row in shown)]
 
-    def _is_headed(self, encoding: str, above: list[str]) -> bool:
+    def _is_headed(self, encoding: str, above: list[str], *, more: bool) -> bool:
+        """`more` says that the file goes on after the sample."""
         if self.options.header is not None:
             return self.options.header
         top, *below = self.sample
         seen, edge = {cell for row in below for cell in row}, r'\s,;|"'
 
         def recurs(cell: str) -> bool:
-            if cell in seen or len(below) < layout.SOME:
+            if cell in seen or not more:
                 return cell in seen
             with reading(self._stream, encoding, self.source) as reader:
                 rest, word = reader.read(_SEARCHED)[sum(map(len, above)) :], re.escape(cell)
@@ -216,8 +222,8 @@ class Block:
             reader = csv.reader(own, delimiter=separator, skipinitialspace=bool(spaced))
             yield Record(self.line(row), "".join(own), next(reader))
 
-    def read(self, numbers: Sequence[int], texts: Sequence[int]) -> tuple[Floats, list[Row]]:
-        """Some columns as a matrix, with NaN where a cell is missing, and some as lists of text."""
+    def read(self, numbers: Sequence[int], texts: Sequence[int]) -> tuple[Floats, Texts]:
+        """Some columns as a matrix, with NaN where a cell is missing, and some as one of text."""
         dialect = self.table.dialect
         if dialect.decimal is None:
             sample = self.table.sample
@@ -226,17 +232,18 @@ class Block:
             )
         if len(self.text) > _BULK and (found := self._read_in_bulk(numbers, texts)):
             return found
-        return self._numbers(numbers), [[row[k] for row in self.rows] for k in texts]
+        words = np.array([[row[k] for row in self.rows] for k in texts], object)
+        return self._numbers(numbers), words.reshape(len(texts), len(self.rows)).T
 
     def _read_in_bulk(
         self, numbers: Sequence[int], texts: Sequence[int]
-    ) -> tuple[Floats, list[Row]] | None:
+    ) -> tuple[Floats, Texts] | None:
         """By Arrow's parser, or None if the block is not plain enough for it to read alike."""
         import pyarrow as arrow
         from pyarrow import csv as arrow_csv
 
-        text, dialect = cells.tidy(self.text), self.table.dialect
-        odd = ["```", f'{dialect.separator} "', *["\t", "  "] * (dialect.separator == " ")]
+        text, dialect = self.text, self.table.dialect
+        odd = ["```", ' "', *["\t", "  "] * (dialect.separator == " ")]
         odd += ["# ", "#\n", "#\r", "#\t", "##", "%"] * self.table.kind.comments
         if any(sign[0] in text and sign[-1] in text and sign in text for sign in odd):
             return None
@@ -244,7 +251,8 @@ class Block:
             return None
         # Whole numbers have one reading, whatever the mark turns out to be.
         kind = arrow.float64() if dialect.decimal else arrow.int64()
-        types = {str(k): kind for k in numbers} | {str(k): arrow.string() for k in texts}
+        coded = arrow.dictionary(arrow.int32(), arrow.string())
+        types = {str(k): kind for k in numbers} | {str(k): coded for k in texts}
         width = len(self.table.names)
         data = text.encode()
         first = data[: data.find(b"\n")].rstrip()
@@ -276,7 +284,12 @@ class Block:
             values = np.asarray(batch.to_tensor(null_to_nan=True).to_numpy(), np.float64)
         if np.isinf(values).any():
             return None
-        return values, [list(map(str.strip, found[str(k)].to_pylist())) for k in texts]
+        words = np.empty((found.num_rows, len(texts)), object)
+        for place, k in enumerate(texts):
+            column = found[str(k)].chunk(0)
+            distinct = [cells.tidy(word).strip() for word in column.dictionary.to_pylist()]
+            words[:, place] = np.array(distinct, object)[np.from_dlpack(column.indices)]
+        return values, words
 
     def _numbers(self, columns: Sequence[int]) -> Floats:
         given = [row[k] for row in self.rows for k in columns]
@@ -298,7 +311,7 @@ class Block:
             place = int(np.isinf(values).argmax())
             mark = "commas" if dialect.decimal == "," else "points"
             mixed = cells.is_number(given[place]) and cells.decimal_mark([given[place]])
-            note = f" in a file with decimal {mark}" if mixed else ""
+            note = f" in a file with decimal {mark}" if mixed else self.table.kind.number_advice
             raise fault(place, f"which is not a finite number{note}")
         return values.reshape(len(self.rows), len(columns))
 
@@ -348,5 +361,6 @@ def _open_quote(text: str, separator: str, start: int) -> int:
     if '"' not in text:
         return -1
     edge = re.escape(separator)
-    quoted = re.compile(rf'"(?:(?<![^{edge}\r\n]")|(?<={edge} "))(?:[^"]++|"")*+(?:"|(\Z))')
-    return next((cell.start() for cell in quoted.finditer(text, start) if cell.lastindex), -1)
+    opens = rf'(?:(?<![^{edge}\r\n])|(?<={edge} ))"'
+    closed = re.compile(rf'(?:[^"]*+(?:{opens}(?:[^"]*+"")*+[^"]*+"|(?!{opens})"))*+')
+    return text.find('"', closed.match(text, start).end())  # type: ignore[union-attr]

@@ -13,7 +13,7 @@ from ontonet.errors import InputError
 from ontonet.io.storage import PathLike
 
 MOST_NESTING = 500  # a taxonomy of 200 levels may take an object and a list for each
-_SNIFFED = 4_000_000  # bytes
+_SNIFFED = 250_000  # bytes
 _NOT_ASCII = bytes(range(128, 256))
 _BLANK = re.compile(r"[\s\ufeff]*")
 _FENCE = re.compile(r"^[ \t]*(?:`{3,}|~{3,})(.*)$", re.MULTILINE)

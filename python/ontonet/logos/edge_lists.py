@@ -5,14 +5,14 @@ import copy
 import io
 import re
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ontonet.checks import Floats
 from ontonet.errors import InputError, located
-from ontonet.io.cells import fold, is_number
+from ontonet.io.cells import fold, is_number, spelt_twice
 from ontonet.io.layout import INDEX, Row
 from ontonet.io.tables import Kind, Options, Table, few, find_column
 from ontonet.io.text import decode
@@ -77,20 +77,22 @@ def read_edges(
         nodes, weights = _columns(table, ends, weight)
     pairs, values = list[tuple[str, str]](), [np.zeros(0)]
     for block in table.blocks():
-        numbers, (tails, heads) = block.read(weights, nodes)
-        named = np.array([np.fromiter(map(bool, side), bool) for side in (tails, heads)])
+        numbers, words = block.read(weights, nodes)
+        named = words.astype(bool).T
         filled = named.any(axis=0) | ~np.isnan(numbers).all(axis=1)
         if (lacking := filled & ~named.all(axis=0)).any():
             raise block.fault(int(lacking.argmax()), "an edge needs two nodes")
         if (light := filled & ~(numbers > 0).all(axis=1)).any():
             raise block.cell_fault(int(light.argmax()), weights[0], "but a weight must be positive")
-        pairs += compress(zip(tails, heads, strict=True), filled.tolist())
+        pairs += zip(*words[filled].T.tolist(), strict=True)
         values.append(numbers[filled].ravel())
     summary = (
         f"{source}: {len(pairs):,} edges, {table.summary()}; "
         f"nodes in {few([table.names[k] for k in nodes])}; "
         + (f"weights in {table.names[weights[0]]!r}" if weights else "no weights")
     )
+    if twice := spelt_twice(dict.fromkeys(chain.from_iterable(pairs))):
+        summary += f"\nWarning: {twice} are two nodes"
     return Edges(pairs, np.concatenate(values) if weights else None, summary)
 
 
@@ -128,8 +130,6 @@ def _columns(table: Table, ends: Sequence[str], weight: str | bool) -> tuple[lis
     names, columns = table.names, table.columns
     if table.header and len(columns) > 2:
         columns = [k for k in columns if not INDEX.fullmatch(names[k])]
-    if len(columns) < 2:
-        raise InputError("an edge needs two nodes")
     nodes = [find_column(name, names) for name in ends]
     if table.header and not nodes:
         nodes = _ends(names, _PAIRS + _NUMBERED)
@@ -139,7 +139,9 @@ def _columns(table: Table, ends: Sequence[str], weight: str | bool) -> tuple[lis
             f"{len(columns)} columns need a header with source, target and weight, "
             "or the options --ends and --weight"
         )
-    nodes = nodes or [k for k in columns if len(columns) < 3 or k not in named[:1]][:2]
+    nodes = nodes or [k for k in columns if k not in named[:1]][:2]
+    if len(nodes) < 2:
+        raise InputError("an edge needs two nodes")
     others = [k for k in columns if k not in nodes]
     if isinstance(weight, str):
         return nodes, [find_column(weight, names)]

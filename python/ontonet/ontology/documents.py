@@ -1,5 +1,6 @@
 """JSON and YAML as dictionaries and lists, in which names stay as they were written."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,10 +12,17 @@ MOST_REPEATED = 1_000_000
 TOO_DEEP = f"the nesting is past the limit of {MOST_LEVELS} levels"
 
 
+def _tidy(value: Any) -> Any:
+    """Without stray spaces, and with one spelling for each accent."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value).strip()
+    return list(map(_tidy, value)) if isinstance(value, list) else value
+
+
 def _merged(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     """A key that comes twice keeps both values."""
     merged: dict[Any, Any] = {}
-    for key, value in pairs:
+    for key, value in (map(_tidy, pair) for pair in pairs):
         merged[key] = [merged[key], value] if key in merged else value
     return merged
 
@@ -22,7 +30,7 @@ def _merged(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
 def parse_json(text: str, source: str) -> Any:
     """One value, or a list of the values of JSON Lines."""
     found = json_values(text, source, object_pairs_hook=_merged, parse_float=str)
-    values = [value for _, value in found]
+    values = [_tidy(value) for _, value in found]
     return values[0] if len(values) == 1 else values
 
 

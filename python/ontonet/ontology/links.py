@@ -27,8 +27,7 @@ def from_entries(
     words = Ontology(dict.fromkeys(parents if strays or children else (), ()), names)
     missing: dict[Id, None] = {}
     for above in strays:
-        # Where a column of numbers has gaps, pandas writes 7 as 7.0.
-        above[:] = [p if p in words else re.sub(r"^(-?\d+)\.0$", r"\1", str(p)) for p in above]
+        above[:] = [p if p in words else _whole(str(p)) for p in above]
         above[:] = [p for p in above if p in words or p.lower() not in NO_PARENT]
         missing.update((as_id(parent), None) for parent in above if parent not in words)
         above[:] = [parent if parent in missing else words.resolve(parent) for parent in above]
@@ -39,6 +38,12 @@ def from_entries(
             above.clear()
     names = {key: name for key, name in names.items() if name != key}
     return Ontology(parents, names, disjoint, missing_parents(missing) if names else [])
+
+
+def _whole(text: str) -> str:
+    """Where a column of numbers has gaps, pandas writes 7 as 7.0, and a spreadsheet as 7,00."""
+    found = re.fullmatch(r"(-?\d{1,15})(?:[.,]0{1,2})?", text)
+    return str(int(found[1])) if found and not (text.isascii() and text.isdigit()) else text
 
 
 def from_pairs(pairs: Sequence[Sequence[Any]], advice: str, disjoint: Any = ()) -> Ontology:

@@ -174,6 +174,11 @@ def _check_list(entries: Sequence[Any]) -> None:
 
 def _check_names(mapping: Mapping[Any, Any]) -> None:
     """Refuse a dictionary whose values are no children: numbers, descriptions or parents."""
+    fields = _fields(mapping) if len(mapping) <= 100 else {}
+    if fields.keys() == {"children"} or ("name" in fields and fields["name"] is None):
+        only_fields = len(fields) == len(mapping) and "children" in mapping
+        if only_fields and any(map(_is_record, _items(fields["children"]))):
+            raise _unknown("a record with children has no name")
     single = {key: value for key, value in mapping.items() if isinstance(value, str | int | float)}
     for key, value in single.items():
         text = str(value)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from ontonet.io.cells import spelt_twice
 from ontonet.ontology.graph import Id, Ontology
 
 
@@ -34,7 +35,7 @@ def missing_parents(keys: Iterable[Id]) -> list[str]:
 
 
 def find_problems(ontology: Ontology) -> list[str]:
-    uses = Counter(ontology.name(key).casefold() for key in ontology)
+    uses = Counter(ontology.name(key) for key in ontology)
     alone = [key for key in ontology.roots if not ontology.children(key)]
     memberships: dict[Id, list[int]] = defaultdict(list)
     for number, group in enumerate(ontology.disjoint):
@@ -42,7 +43,9 @@ def find_problems(ontology: Ontology) -> list[str]:
             for key in member, *ontology.descendants(member):
                 memberships[key].append(number)
     empty = [key for key, groups in memberships.items() if len(set(groups)) < len(groups)]
+    twice = spelt_twice(map(ontology.name, ontology))
     return [
+        *([f"{twice} are two classes"] if twice else []),
         *_listed("names that several classes share", [name for name, n in uses.items() if n > 1]),
         *_listed("classes under two disjoint ones", list(map(ontology.name, empty))),
         *_listed(
