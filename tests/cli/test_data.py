@@ -71,6 +71,7 @@ def test_the_same_rows_however_they_are_saved(data):
     [
         ("400,410,variety\n.1,.2,a\n.3,.2,b", "--header", {"labels": ["variety"]}, [0.1, 0.2]),
         ("4.5,5.5,c\n1.5,2.5,a\n2.5,3.5,a", "--no-header", Options(header=False), [4.5, 5.5]),
+        ("2020,2021,area\n2500,3100,a", "--header", {"labels": ["area"]}, [2500, 3100]),
         ("0,1,2\n5,3,1\n4,3,0", "--no-header", Options(header=False), [0, 1]),
         ("a,class,target\n1,2,x", "--label", {"labels": ["target"]}, [1, 2]),
         ("x,y,cluster\n1,2,3\n1,3,3", "--label", {"labels": ["cluster"]}, [1, 2]),
@@ -147,6 +148,7 @@ def test_answers_stay_in_step_with_the_rows(tmp_path, monkeypatch):
     assert run("predict m", "a,b\n,\n1,1\n\n2,2\n,\n\n").stdout.split() == [
         *("label", '""', "x", '""', "y")
     ]
+    assert run("predict m", ",\n1,1\n").stdout.split() == ["label", '""', "x"]
     frame = pd.DataFrame({"id": [7, 8, 9], "a": [1, np.nan, 2], "b": [1, np.nan, 2]})
     for data in frame.to_csv(index=False), frame.to_parquet():
         assert run("predict m", data).stdout.split() == ["id,label", "7,x", "8,", "9,y"]

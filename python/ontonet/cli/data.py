@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ontonet.checks import Bools, require
 from ontonet.collection import collector_paused
-from ontonet.errors import InputError, located
+from ontonet.errors import InputError, located, unknown
 from ontonet.io.cells import fold, is_number, spelt_twice
 from ontonet.io.layout import INDEX, SEPARATORS, Row, counts_from_zero
 from ontonet.io.tables import Block, Kind, Options, Table, few, find_column
@@ -198,13 +198,18 @@ def _from_columns(columns: dict[str, NDArray[Any]], index: list[str], wanted: Wa
 def _open(stream: io.BytesIO, source: str, wanted: Wanted, options: Options) -> Table:
     separators = SEPARATORS.strip(" ") if wanted.text else SEPARATORS
     kind = Kind(wanted.knows, separators, comments=False, number_advice="; see --ignore and --text")
+    lines = copy.replace(options, header=False, separator=options.separator or "\t")
     if not wanted.text or options.header is not None:
-        return Table(stream, source, kind, options)
+        plain = wanted.text and not wanted.labelled and not options.header
+        return Table(stream, source, kind, lines if plain else options)
     # Texts say nothing of a header, so only its names do. Only one column can do without it.
     table = Table(stream, source, kind, copy.replace(options, header=True))
-    if len(table.names) > 1 or wanted.knows(table.names):
+    if wanted.knows(table.names) or (wanted.labelled and len(table.names) > 1):
         return table
-    return Table(stream, source, kind, copy.replace(options, header=False, separator="\t"))
+    if len(table.names) > 1:
+        message = unknown("column", wanted.features[0], table.names)
+        raise InputError(f"{source}: {message} (for one text on each line, say --no-header)")
+    return Table(stream, source, kind, lines)
 
 
 def _by_place(table: Table, wanted: Wanted) -> Wanted:
@@ -226,6 +231,14 @@ def _by_place(table: Table, wanted: Wanted) -> Wanted:
     count = 1 if wanted.text else wanted.count or len(names) - levels * wanted.labelled
     if wanted.count and len(names) > count + levels:
         raise InputError(f"{len(names)} columns for {count} features need a header")
+    split = table.dialect.separator == "," and all(
+        "".join(r).lstrip("-").isdigit() for r in table.sample
+    )
+    if split and (count, len(names)) == (1, 2) and not (wanted.labelled or table.options.separator):
+        raise InputError(
+            "the comma may be a decimal mark; say --separator semicolon if it is, "
+            "or --separator comma"
+        )
     return copy.replace(wanted, features=names[:count], labels=names[count:])
 
 
@@ -245,7 +258,8 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
     if not used.size:
         raise InputError(f"{table.source}: the file has no rows")
     filled, ids = filled[: used[-1] + 1], ids and ids[: used[-1] + 1]
-    summary = f", {table.summary()}{roles.describe(names)}"
+    shown = [name or f"column {k + 1}" * (k in table.columns) for k, name in enumerate(names)]
+    summary = f", {table.summary()}{roles.describe(shown)}"
     if y is not None:
         with located(table.source):
             summary += _check_labels(x, y, names[roles.labels[0]], named=bool(wanted.labels))

@@ -43,11 +43,11 @@ def fold(name: str) -> str:
 
 
 def spelt_twice(names: Iterable[str]) -> str | None:
-    """Two names that differ only in letter case, width or a final period, if there are any."""
+    """Two names that differ only in letter case, width or a final . or .0, if there are any."""
     seen: dict[str, str] = {}
     for name in names:
-        word = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-        if len(word) > 1 and seen.setdefault(word, name) != name:
+        word = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").removesuffix(".")
+        if (len(word) > 1 or word.isdigit()) and seen.setdefault(word, name) != name:
             return f"{seen[word]!r} and {name!r}"
     return None
 

@@ -160,18 +160,26 @@ def has_header(
     if len(set(names)) < len(names) or 0 < len(numbers) < len(words):
         return False
     if not words:  # wavelengths or years, perhaps
-        rising = all(map(str.isdecimal, names)) and names == sorted(names, key=int)
+        rising = all(map(str.isdecimal, names)) and names == sorted(names, key=float)
         return None if rising and len(unlike) == len(numbers) > 2 else False
     if not numbers and not unlike and all(len(top[k]) > 1 for k in words):
         return False
     others = [cell for k in words for cell in columns[k]]
     repeats = len(set(others)) < len(others)
-    return None if repeats or set(unlike) & set(numbers or words) else False
+    return None if repeats or _is_series(names) or set(unlike) & set(numbers or words) else False
 
 
 def counts_from_zero(cells: Sequence[str]) -> bool:
     """As pandas numbers the rows and the columns that have no names."""
     return len(cells) > 1 and all(cell == str(k) for k, cell in enumerate(cells))
+
+
+def _is_series(cells: Sequence[str]) -> bool:
+    """As in 1, 2, 3, or 2020, 2021."""
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(cells)}
+    return len(steps) == 1 and (len(cells) > 2 or len(cells[0]) > 2)
 
 
 def _resembles(cell: str, column: Sequence[str]) -> bool:

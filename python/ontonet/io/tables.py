@@ -110,6 +110,13 @@ class Table:
             self.header, first = self.sample.pop(0), first + 1
             if re.fullmatch(r"[\s|:]*---[\s|:-]*", "".join(lines[ends[first] :][:1])):
                 first += 1  # the line under a header in Markdown
+        elif (
+            first
+            and not self.titles
+            and not kind.comments
+            and not lines[0].strip(f"{separator}\r\n")
+        ):
+            first *= separator not in lines[0]  # empty cells are a row, and a blank line is not
         head = "".join(lines[: ends[first]])
         self.dialect = Dialect(encoding, separator, head, options.decimal, sheet)
         self._first_line = ends[first] + 1
