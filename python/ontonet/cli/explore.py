@@ -42,10 +42,11 @@ def explore(
         raise InputError("--scene must name a file with at least one scene")
     subject = toy_subject()
     if path or data:
-        fresh = on.OntologyClassifier(
-            graph, depth=2, width=64, encoder=encoder_for(encoder, columns)
-        )
-        model = on.OntologyClassifier.load(path) if path else fresh
+        if path:
+            model = on.OntologyClassifier.load(path, encoder=encoder)
+        else:
+            encoder = encoder_for(encoder, columns)
+            model = on.OntologyClassifier(graph, depth=2, width=64, encoder=encoder)
         subject = Subject(model, np.zeros((0, 0)), {})
     if data:
         rows = load_rows(data, model, True, columns)

@@ -65,9 +65,6 @@ def require_output(path: str | None, **others: str | None) -> None:
             raise InputError(f"{name} is also the {kind} file; write to another path")
 
 
-require_folder = require_output
-
-
 def _identity(path: str, standard: TextIO) -> object:
     """What all the names and links of a file share. Pipes and devices have nothing to lose."""
     try:

@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import itertools
-import json
 import os
 import re
 import stat
@@ -30,15 +29,6 @@ def open_bytes(path: PathLike) -> BufferedReader:
 def read_bytes(path: PathLike) -> bytes:
     with open_bytes(path) as file:
         return file.read()
-
-
-def decode(data: bytes, source: PathLike) -> str:
-    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
 def write_bytes(path: PathLike, data: bytes, *, private: bool = False) -> None:
