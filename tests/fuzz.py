@@ -127,6 +127,8 @@ def samples():
         "bare.csv": (table.to_csv(header=False, index=False, sep=";", decimal=","), use_data),
         "rows.parquet": (table.to_parquet(), use_data),
         "rows.npz": (arrays.getvalue(), use_data),
+        "edges.txt": ("a b {'weight': 2, 'kind': 'x'}\nb (0, 1) {'weight': 0.5}\n", use_edges),
+        "outline.txt": ("# Classes\n- animal\n  - dog\n- plant\n  1. oak\n", use_ontology),
         "edges.csv": ("source,target,weight\na,b,1\nb,c,2.5\nc,a,1\n", use_edges),
     }
     return {k: (v if isinstance(v, bytes) else v.encode(), use) for k, (v, use) in found.items()}

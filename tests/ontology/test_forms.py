@@ -55,6 +55,9 @@ FORMS = [
     ("txt", "1. animal\n1.1 mammal\n1.1.1 dog\n1.1.2 sea lion\n1.2 bird\n"),
     ("md", "# Our classes\n\n- **animal**\n  - mammal\n    * dog\n    * sea lion\n  - bird\n"),
     ("md", "# animal\n## mammal\n- dog\n- sea lion\n## bird\n"),
+    ("txt", "1 animal\n1.1 mammal\n1.1.1 dog\n1.1.2 sea lion\n1.2 bird\n"),
+    ("csv", "parent_id,parent_name,child_id,child_name\n0a,animal,1,mammal\n0a,animal,2,bird\n1,mammal,3,dog\n1,mammal,4,sea lion"),
+    ("json", {"edges": sorted(EDGES)}),
     ("txt", "/animal/mammal/dog\n/animal/mammal/sea lion\n/animal/bird\n"),
     ("txt", "path\nanimal > mammal > dog\nanimal > mammal > sea lion\nanimal > bird\n"),
     ("txt", "animal:\n  mammal: [dog, sea lion]\n  bird:\n"),
@@ -97,12 +100,18 @@ def test_one_taxonomy_in_many_forms(tmp_path, suffix, text):
         ("csv", UPWARD, "child,parent"),
         ("csv", "genre,style\nrock,punk\nrock,grunge", "--header"),
         ("csv", "dog,mammal,animal\ncat,mammal,animal", "bottom up"),
-        ("csv", "dog,is_a,mammal\ndog,is_a,pet\ncat,is_a,pet", "hardly a level"),
-        ("csv", "animal,dog,0.5\nanimal,cat,1", "hardly a level"),
+        ("csv", "dog,is_a,mammal\ndog,is_a,pet\ncat,is_a,pet", "hardly levels"),
+        ("csv", "animal,dog,0.5\nanimal,cat,1", "hardly levels"),
         ("csv", "code,name\nA1,dog\nA2,cat", "holds parents"),
         ("csv", "1.1,dog\n1.2,cat", "codes with their names"),
         ("csv", "child,parent\nFood, drink,shop\ntea,shop", "line 2: 3 cells"),
-        ("dmp", "1\t|\t1\t|\tno rank\n2\t|\t1\t|\tkingdom", "header"),
+        ("csv", "depth,name\n1,animal\n2,dog\n2,cat", "depths"),
+    ("csv", "id,lft,rgt,name\n1,1,4,a\n2,2,3,b", "hardly levels"),
+    ("json", ["animal/dog", "animal/cat"], "may be a path"),
+    ("json", {"n01": "dog", "n02": "cat"}, "its name, its parent or its child"),
+    ("json", {"links": [["animal", "dog"]]}, "within a list"),
+    ("json", {"images": [{"id": 1}], "kinds": [{"id": 1, "supercategory": "pet"}]}, "under the name"),
+    ("dmp", "1\t|\t1\t|\tno rank\n2\t|\t1\t|\tkingdom", "header"),
         ("txt", "cat\nsea lion\npolar bear", "two words|header"),
         ("txt", "animal.mammal.dog\nanimal.bird", "no form that we know"),
         ("txt", "animal/big cats/lion\nanimal/small birds", "no form that we know|header"),
@@ -142,6 +151,12 @@ def test_equivalent_classes_share_their_children_and_parents(tmp_path):
     text = ":Cat rdfs:subClassOf :Tame. :Tame owl:equivalentClass :Pet. :Pet rdfs:subClassOf :Animal."  # fmt: skip
     assert edges(read(tmp_path, "t.ttl", TURTLE + text)) == {
         *(("Tame", "Cat"), ("Pet", "Cat"), ("Animal", "Tame"), ("Animal", "Pet"))
+    }
+
+
+def test_a_banner_of_comments(tmp_path):
+    assert edges(read(tmp_path, "t.txt", "#" * 80 + "\n" + "# # #\n" * 40 + "a > b")) == {
+        ("a", "b")
     }
 
 

@@ -19,7 +19,7 @@ SOME = 20  # cells, where a wide table would make all of them slow
 MOST_TITLES = 30  # rows
 INDEX = re.compile(r"id|index|#|unnamed: \d+(\.\d+)?|__index_level_\d+__|", re.IGNORECASE)
 _COMMENT = re.compile(r"[#%](\s|$|[#%])|sep=.?$")
-_MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")
+_MARKDOWN = re.compile(r"```\w*|-{3,}|:-+:?|-+:")
 
 
 def split_rows(text: str, separator: str, *, strict: bool = True) -> Iterator[tuple[int, Row]]:
@@ -110,7 +110,7 @@ def count_titles(rows: Sequence[Row], knows: Knows, separator: str, *, ragged: b
         if ragged:  # a root may stand alone, and have its children beside or under it
             alone = any(filled[j] == 1 for j in places if j > below) and rows[k + 1]
             title = filled[k] == 1 and widest > 1 and not alone and len(row) == 1
-            title = title and bool(rows[below][0] or not rows[k + 1])
+            title = title and (not rows[k + 1] or bool(rows[below][0] and " " in row[0]))
         else:
             title = filled[k] == 1 and (
                 len(row) < usual or (k + 1 < below and len(rows[below]) > 1)
@@ -149,7 +149,7 @@ def has_header(
         return None if again and not over_numbers else True
     if over_numbers:
         return None if again or (numbers and len(words) < 2) else True
-    if again:
+    if again or (known is False and len(top) < max(map(len, below)) and not numbers):
         return False
 
     unlike = [k for k in columns if columns[k] and not _resembles(top[k], columns[k])]

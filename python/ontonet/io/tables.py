@@ -108,7 +108,7 @@ class Table:
         more = len(top) >= _TOP or ends[-1] < len(lines)
         if self.sample and self._is_headed(encoding, lines[: ends[first + 1]], more=more):
             self.header, first = self.sample.pop(0), first + 1
-            if re.fullmatch(r"[\s|:]*---[\s|:-]*", "".join(lines[ends[first] :][:1])):
+            if rows[first : first + 1] == [[]] and re.match(r"[ |:]*-", lines[ends[first]]):
                 first += 1  # the line under a header in Markdown
         elif (
             first

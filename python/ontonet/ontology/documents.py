@@ -23,7 +23,11 @@ def _merged(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     """A key that comes twice keeps both values."""
     merged: dict[Any, Any] = {}
     for key, value in (map(_tidy, pair) for pair in pairs):
-        merged[key] = [merged[key], value] if key in merged else value
+        if key in merged:
+            value = [
+                one for v in (merged[key], value) for one in (v if isinstance(v, list) else [v])
+            ]
+        merged[key] = value
     return merged
 
 

@@ -22,16 +22,16 @@ _SUFFIXES = {
 _SIGNS = {  # for any other suffix
     "OBO": r"(?m)^(format-version:|\[Term\])",
     "Turtle": r"(?mi)^\s*(@prefix\s|prefix\s+\S*:\s*<|<\S+> <\S+> .* \.\s*$)",
-    "JSON": r'(?i)\A\s*(\{|\[\s*["{[])|(```|~~~)(json\w*)?\s*[{[]',
-    "YAML": r"\A\s*(#.*\s*)*(```ya?ml|---\s|(- )?[^\s,;\t][^\n,;\t]*:\s*\n *(- | \S))",
+    "JSON": r'(?i)\A\s*+(\{|\[\s*["{[])|(```|~~~)(json\w*)?\s*[{[]',
+    "YAML": r"\A\s*+(#.*+\s*+)*+(```ya?ml|---\s|(- )?[^\s,;\t][^\n,;\t]*:\s*\n *(- | \S))",
 }
 _OTHER_FORMS = {
     "OWL's functional or Manchester syntax": r"(?m)^(Prefix|Ontology)(\(|: )",
     "a diagram's source": r"(?m)^\s*((strict )?(di)?graph\b.*[{[]|(graph|flowchart) [A-Z]{2}\b"
     r"|mindmap\s*$|classDiagram|@start)",
-    "a Newick tree": r"\A\s*\([^\n]*,[^\n]*(\)[^\n()]*;\s*\Z|\([^\n]{2000})",
-    "markup": r"\A\s*<\w+[^>]*>",
-    "TOML or INI": r"(?m)\A\s*(#.*\s*)*(\[+[\w. -]+\]+\s*$|\w+ = )",
+    "a Newick tree": r"\A\s*+\([^\n]*,[^\n]*(\)[^\n()]*;\s*\Z|\([^\n]{2000})",
+    "markup": r"\A\s*+<\w+[^>]*>",
+    "TOML or INI": r"(?m)\A\s*+(#.*+\s*+)*+(\[+[\w. -]+\]+\s*$|\w+ = )",
     "arrows, which may point up or down": r"(?m)\A(.*\n){0,5}[^>\n\t,;]*\w ?(-+>|=>|→|<-+|←) ?\w",
 }
 
@@ -54,8 +54,16 @@ def read_ontology(
         found = _from_text(decode(data, path), source) or tabular.from_table(
             data, source, options, columns
         )
-    if not len(found[0]):
+    ontology, roots = found[0], found[0].roots
+    if not roots:
         raise InputError(f"{path}: the file has no classes")
+    joined = [
+        k
+        for k in roots
+        if len(roots) == len(ontology) and re.search(r"\w ?(/|::|\||\\) ?\w", ontology.name(k))
+    ]
+    if 2 * len(joined) > len(roots):
+        raise InputError(f"{path}: {joined[0]!r} may be a path; write paths as A > B > C")
     return found
 
 
@@ -92,8 +100,12 @@ def _from_text(text: str, source: str) -> tuple[Ontology, str] | None:
     if any(map(tabular.is_header, (line for line in texts[:10] if ">" not in line))):
         if not outlines.is_outline(lines):
             return None
-    elif texts and (tabular.are_paths(texts) or all(line[0] == "/" for line in texts)):
-        cells = r'\S\t+\S|^"?\d+"?[,;]' + '|"[,;]|[,;]"'
+    elif (
+        texts
+        and not outlines.is_outline(lines)
+        and (tabular.are_paths(texts) or all(line[0] == "/" for line in texts))
+    ):
+        cells = r'\S\t+\S|^"?\d+"?[,;]|[,;]\d+$|"[,;]|[,;]"'
         if 2 * sum(bool(re.search(cells, line)) for line in texts) <= len(texts):
             return outlines.from_path_lines(rows, source), "paths"
     return (

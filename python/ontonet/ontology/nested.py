@@ -15,6 +15,17 @@ from ontonet.ontology.links import from_entries, from_pairs
 from ontonet.ontology.obo import from_obo_graphs
 
 _NESTING = "items", "nodes", "categories", "subs"  # further words for a record's children
+_WRAPPERS = (
+    "categories",
+    "classes",
+    "concepts",
+    "taxonomy",
+    "data",
+    "terms",
+    "nodes",
+    "items",
+    "tree",
+)
 _ABOUT = re.compile(
     r"version|description|desc|definition|comment|license|author|date|created|meta(data)?|\$schema"
     r"|url|synonyms?|xrefs?|examples?|aliases|attributes|properties|count|total|status"
@@ -38,6 +49,8 @@ def _keys(keys: tuple[Any, ...]) -> dict[str, Any]:
         word = fold(names[roles.key])
         if word.endswith("id") or (word in fold(names[parent]) and roles.key != places["name"]):
             places["id"] = roles.key
+    if places["id"] == places["children"]:
+        places["id"] = None
     linked = places["parent"] is not None or places["children"] is not None
     for role in "id", "name":  # without a link, "class" and "child" are names of classes
         if (place := places[role]) is not None and not linked:
@@ -78,7 +91,9 @@ def _under_key(key: Any, fields: Any) -> dict[Any, Any]:
     if not _is_keyed_record(fields):
         return {"name": key, "children": fields}
     found = _keys(tuple(fields))
-    return dict(fields) if "id" in found else {"id" if "name" in found else "name": key, **fields}
+    if {"id", "name"} <= found.keys():
+        return dict(fields)
+    return {"id" if "name" in found else "name": key, **fields}
 
 
 def from_document(document: Any) -> Ontology:
@@ -101,6 +116,10 @@ def from_document(document: Any) -> Ontology:
     if top and all(_is_levels(entry) for entry in top):
         return Ontology.from_paths(map(_levels, top), disjoint)
     _check_list(top)
+    values = list(document.values()) if top == [document] and isinstance(document, Mapping) else []
+    if values[1:] and not records and all(value and isinstance(value, str) for value in values):
+        _check_names(document)
+        raise _unknown("each key has one value, which may be its name, its parent or its child")
     paths = [
         path
         for entry in top
@@ -128,6 +147,8 @@ def _unwrapped(document: Any) -> Any:
     if len(inner) != 1:
         return document
     ((key, inside),) = inner.items()
+    if key in ("edges", "pairs", "paths") and isinstance(inside, list) and not _is_record(document):
+        return inside
     entries = [_fields(entry) for entry in _items(inside) if _is_record(entry)]
     linked = any(fields.get("parent") for fields in entries) or (
         any(isinstance(c, str | int) for f in entries for c in _items(f.get("children")))
@@ -135,16 +156,7 @@ def _unwrapped(document: Any) -> Any:
     )
     if _is_record(document):
         return inside if linked and _keys(tuple(document)).get("children") != key else document
-    wrapper = key in (
-        "categories",
-        "classes",
-        "taxonomy",
-        "data",
-        "terms",
-        "nodes",
-        "items",
-        "tree",
-    )
+    wrapper = key in _WRAPPERS
     described = any(_ABOUT.fullmatch(str(other)) for other in document)
     if wrapper and (entries or described):
         return _unwrapped(inside)
@@ -167,7 +179,8 @@ def _levels(entry: Mapping[Any, Any]) -> list[Any]:
 def _check_list(entries: Sequence[Any]) -> None:
     """Dictionaries in a list that share their keys are records, and not names."""
     shapes = [frozenset(e) for e in entries if isinstance(e, Mapping) and e and not _is_record(e)]
-    if len(set(shapes)) < len(shapes) and any(len(shape) > 1 for shape in shapes):
+    scalars = any(isinstance(v, str) for e in entries if isinstance(e, Mapping) for v in e.values())
+    if len(set(shapes)) < len(shapes) and (scalars or any(len(shape) > 1 for shape in shapes)):
         keys = sorted({str(key) for shape in shapes for key in shape})
         raise _unknown(f"records with the keys {brief(keys)}")
 
@@ -213,6 +226,8 @@ def _paths(value: Any, above: tuple[Id, ...], depth: int) -> Iterator[tuple[Id, 
     if _is_record(value):
         _check_record(value)
         fields = _fields(value)
+        if fields.get("parent") and above:
+            raise _unknown(f"records that give their parents lie under the name {above[-1]!r}")
         if "children" not in fields and not above:
             _check_unlinked(value)
         yield (path := (*above, as_id(fields.get("name") or fields.get("id"))))
@@ -232,6 +247,8 @@ def _paths(value: Any, above: tuple[Id, ...], depth: int) -> Iterator[tuple[Id, 
     elif isinstance(value, (*_LISTS, str)) or value is None:
         _check_list(items := _items(value))
         for item in items:
+            if isinstance(item, _LISTS):
+                raise _unknown(f"the list {brief(item)} lies within a list of names")
             yield from _paths(item, above, depth + 1)
     else:
         raise InputError(f"expected names, lists and dictionaries; got {brief(value)}")

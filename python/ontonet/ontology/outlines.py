@@ -53,7 +53,8 @@ def is_outline(lines: Lines) -> bool:
         return True
     items = [item for _, line in without_comments(lines)[:1000] if (item := _ITEM.match(line))]
     names = [item["name"] for item in items]
-    if any("\t" in name for name in names) or are_paths(names):
+    tops = [item["name"] for item in items if not item["indent"]]
+    if any("\t" in name for name in names) or are_paths(tops or names):
         return False
     marked = sum(bool(m["bullet"] or m["number"] or m["indent"].strip()) for m in items)
     if 2 * marked >= len(items) > 0:
@@ -82,6 +83,9 @@ def from_outline(lines: Lines, source: str) -> Ontology:
         and _depth(items[1][1]) <= _depth(items[0][1])
     ):
         items = items[1:] if items[0][1]["name"] == items[0][1][0] else items  # a title
+    if any(item["number"] for _, item in items):  # beside "1.1 Dogs", "1 Animals" is numbered too
+        lines = [(number, re.sub(r"^(\s*\d+) ", r"\1. ", item[0])) for number, item in items]
+        items = [(number, item) for number, line in lines if (item := _ITEM.match(line))]
     open_items: list[tuple[tuple[int, ...], str]] = []
     paths = []
     for number, item in items:

@@ -3,7 +3,7 @@
 import copy
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -126,7 +126,14 @@ def _from_rows(table: _Rows, headed: bool, separator: str) -> tuple[Ontology, st
         levels = _unnamed_levels(table, levels, headed)
     elif not headers.rank_columns(names):
         _check_order(table, levels)
-    return _from_levels(table, levels), f"levels in {few([names[k] for k in levels])}"
+    form = f"levels in {few([names[k] for k in levels])}"
+    if others := [name for k, name in enumerate(names) if k not in levels]:
+        form += f"; left out: {few(others)}"
+    return _from_levels(table, levels), form
+
+
+def _is_numeric(cells: Iterable[str]) -> bool:
+    return all(map(is_number, filter(None, cells)))
 
 
 def _check_words(table: _Rows) -> None:
@@ -149,6 +156,8 @@ def _from_pairs(table: _Rows, headed: bool) -> Ontology:
         raise table.fault(0, f"the rows may be codes with their names, or pairs; {_NAME_THEM}")
     if firsts[0] and not any(a and b for a, b in table.rows):  # each name in a row of its own
         return _from_levels(table, [0, 1])
+    if _is_numeric(firsts) != _is_numeric(seconds) and (headed or _is_numeric(firsts)):
+        raise table.fault(0, f"numbers beside names may be codes, depths or classes; {_NAME_THEM}")
     if not all(firsts) and firsts[0] and not {b for a, b in table.rows if not a} & set(firsts):
         raise table.fault(
             firsts.index(""), f"the empty cell may mean a root, or the name above it; {_NAME_THEM}"
@@ -181,10 +190,13 @@ def _unnamed_levels(table: _Rows, columns: list[int], headed: bool) -> list[int]
     for upper, lower in pairwise(columns):
         above, below = set(table.column(upper)) - {""}, set(table.column(lower)) - {""}
         linked = set(table.column(columns[0])) & below - {""}
-        weights = all(map(is_number, below)) and not all(map(is_number, above))
+        weights = bool(below) and _is_numeric(below) != _is_numeric(above)
         relation = any(fold(cell) in ("isa", "subclassof", "partof", "broader") for cell in below)
         if weights or relation or any(len(cell.split()) > 12 for cell in below):
-            raise table.fault(0, f"{table.names[lower]!r} is hardly a level; {_NAME_THEM}")
+            raise table.fault(
+                0,
+                f"{few([table.names[upper], table.names[lower]])} are hardly levels; {_NAME_THEM}",
+            )
         if any(row[lower] in linked and row[lower] != row[columns[0]] for row in table.rows):
             raise table.fault(0, f"the rows may be paths, or links with more cells; {_NAME_THEM}")
     _check_order(table, columns)
@@ -232,8 +244,16 @@ def _from_entries(table: _Rows, roles: headers.Roles) -> Ontology:
             raise table.fault(index, f"the id {row[key]!r} is also that of {names[row[key]]!r}")
         parents.setdefault(row[key] or above[0], []).extend(above if row[key] else [])
         below += [(row[key], child) for child in listed(row, children)]
+    if name != key and parent is not None:  # parent_name, for parents with no row of their own
+        for k in (k for k, word in enumerate(table.names) if fold(word) == "parentname"):
+            for row in (row for row in table.rows if row[k] and row[parent] not in known):
+                if row[parent].lower() not in ("", *NO_PARENT) and k != parent:
+                    parents.setdefault(row[parent], [])
+                    names[row[parent]] = row[k]
     with located(table.source):
-        if names or below or not re.match("child|narrower|sub", fold(table.names[key])):
+        word = fold(table.names[key])
+        zero = parent is not None and "0" in table.column(parent) and not word.endswith("id")
+        if names or below or not (zero or re.match("child|narrower|sub", word)):
             return from_entries(parents, names, children=below)
         # Rows of links: a parent needs no row of its own, and may be called NA or 0.
         unset = {"null", "none", "nan", "-"} - set(map(str.lower, known))
