@@ -22,7 +22,8 @@ def _tidy(value: Any) -> Any:
 def _merged(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     """A key that comes twice keeps both values."""
     merged: dict[Any, Any] = {}
-    for key, value in (map(_tidy, pair) for pair in pairs):
+    for given_key, given in pairs:
+        key, value = _tidy(given_key), _tidy(given)
         if key in merged:
             value = [
                 one for v in (merged[key], value) for one in (v if isinstance(v, list) else [v])

@@ -96,18 +96,16 @@ def _from_text(text: str, source: str) -> tuple[Ontology, str] | None:
                 )
     lines = outlines.lines_of(text)
     rows = outlines.without_comments(lines)
-    texts = [line for _, line in rows]
+    texts, outline = [line for _, line in rows], outlines.is_outline(lines[:1000])
     if any(map(tabular.is_header, (line for line in texts[:10] if ">" not in line))):
-        if not outlines.is_outline(lines):
+        if not outline:
             return None
     elif (
         texts
-        and not outlines.is_outline(lines)
+        and not outline
         and (tabular.are_paths(texts) or all(line[0] == "/" for line in texts))
     ):
         cells = r'\S\t+\S|^"?\d+"?[,;]|[,;]\d+$|"[,;]|[,;]"'
         if 2 * sum(bool(re.search(cells, line)) for line in texts) <= len(texts):
             return outlines.from_path_lines(rows, source), "paths"
-    return (
-        (outlines.from_outline(lines, source), "an outline") if outlines.is_outline(lines) else None
-    )
+    return (outlines.from_outline(lines, source), "an outline") if outline else None

@@ -79,12 +79,13 @@ def _is_keyed_record(value: Any) -> bool:
 
 
 def _items(value: Any) -> list[Any]:
-    if value is None or (isinstance(value, str | Mapping) and not value):
-        return []
-    names = isinstance(value, Mapping) and not _is_record(value)
-    if names and any(map(_is_keyed_record, value.values())):
+    if isinstance(value, _LISTS):
+        return list(value)
+    if not isinstance(value, Mapping):
+        return [] if value is None or value == "" else [value]
+    if not _is_record(value) and any(map(_is_keyed_record, value.values())):
         return [_under_key(key, fields) for key, fields in value.items()]
-    return list(value) if isinstance(value, _LISTS) else [value]
+    return [value] if value else []
 
 
 def _under_key(key: Any, fields: Any) -> dict[Any, Any]:
@@ -105,9 +106,11 @@ def from_document(document: Any) -> Ontology:
             return from_obo_graphs(document["graphs"])
     document = _unwrapped(document)
     top = _items(document)
-    records = [_fields(entry) for entry in top if _is_record(entry)]
-    if any("id" in fields or fields.get("parent") is not None for fields in records):
-        return _from_records(top, disjoint)
+    records = []
+    for fields in map(_fields, filter(_is_record, top)):
+        if "id" in fields or fields.get("parent") is not None:
+            return _from_records(top, disjoint)
+        records.append(fields)
     names = {fields["name"] for fields in records}
     if any(c in names for f in records for c in _items(f.get("children")) if isinstance(c, str)):
         return _from_records(top, disjoint)
@@ -213,10 +216,10 @@ def _check_names(mapping: Mapping[Any, Any]) -> None:
 def _check_record(record: Mapping[Any, Any]) -> None:
     """Refuse one whose children may lie under a key that we do not know."""
     known = _keys(tuple(record))
-    for key, value in record.items() if "children" not in known else ():
+    for key, value in record.items() if known.keys().isdisjoint(["children", "parent"]) else ():
         if isinstance(value, list | Mapping) and key not in known.values():
             inner = [entry for entry in _items(value) if _is_record(entry)]
-            if inner and not _ABOUT.fullmatch(str(key).lower()) and "parent" not in known:
+            if inner and not _ABOUT.fullmatch(str(key).lower()):
                 raise _unknown(f"the key {key!r} may hold children, which belong under 'children'")
 
 
@@ -294,7 +297,9 @@ def _from_records(records: list[Any], disjoint: list[Any]) -> Ontology:
 
 
 def _id_of(parent: Any) -> Any:
-    fields = _fields(parent) if _is_record(parent) else {"id": parent}
+    if not _is_record(parent):
+        return parent
+    fields = _fields(parent)
     return fields.get("id", fields.get("name"))
 
 

@@ -51,7 +51,7 @@ def is_outline(lines: Lines) -> bool:
     """Headings, bullets or indents, unless the lines are rows with stray spaces before them."""
     if sum(bool(re.match("##+ +\\w", line)) for _, line in lines) > 1 and lines[-1][1][0] == "#":
         return True
-    items = [item for _, line in without_comments(lines)[:1000] if (item := _ITEM.match(line))]
+    items = [item for _, line in without_comments(lines) if (item := _ITEM.match(line))]
     names = [item["name"] for item in items]
     tops = [item["name"] for item in items if not item["indent"]]
     if any("\t" in name for name in names) or are_paths(tops or names):
