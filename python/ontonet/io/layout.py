@@ -149,7 +149,7 @@ def has_header(
         return None if again and not over_numbers else True
     if over_numbers:
         return None if again or (numbers and len(words) < 2) else True
-    if again or (known is False and len(top) < max(map(len, below)) and not numbers):
+    if again or (known is False and 1 < len(top) < max(map(len, below)) and not numbers):
         return False
 
     unlike = [k for k in columns if columns[k] and not _resembles(top[k], columns[k])]

@@ -15,7 +15,7 @@ TOO_DEEP = f"the nesting is past the limit of {MOST_LEVELS} levels"
 def _tidy(value: Any) -> Any:
     """Without stray spaces, and with one spelling for each accent."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip()
+        return unicodedata.normalize("NFC", value).strip().strip("\0")
     return list(map(_tidy, value)) if isinstance(value, list) else value
 
 

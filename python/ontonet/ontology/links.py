@@ -41,9 +41,11 @@ def from_entries(
 
 
 def _whole(text: str) -> str:
-    """Where a column of numbers has gaps, pandas writes 7 as 7.0, and a spreadsheet as 7,00."""
-    found = re.fullmatch(r"(-?\d{1,15})(?:[.,]0{1,2})?", text)
-    return str(int(found[1])) if found and not (text.isascii() and text.isdigit()) else text
+    """Where a column of numbers has gaps, pandas writes 7 as 7.0, and a spreadsheet as 7E+00."""
+    found = re.fullmatch(r"-?\d{1,15}(?:[.,]0{1,2}|(?:\.\d+)?[eE]\+\d\d)?", text)
+    if not found or (text.isascii() and text.isdigit()):
+        return text
+    return repr(float(text.replace(",", "."))).removesuffix(".0")
 
 
 def from_pairs(pairs: Sequence[Sequence[Any]], advice: str, disjoint: Any = ()) -> Ontology:
