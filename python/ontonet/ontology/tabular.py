@@ -58,7 +58,8 @@ def from_table(
     table = Table(stream, source, _KIND, copy.replace(options, header=True))
     top, levels = table.names, headers.level_columns(table.names)
     paths = [k for k in range(len(top)) if are_paths(["".join(r[k : k + 1]) for r in table.sample])]
-    if options.header is None and (len(top) == 1 or paths):
+    lone = len(top) == 1 and 2 * sum(len(row) > 1 for row in table.sample) <= len(table.sample)
+    if options.header is None and (lone or paths):
         headed = bool(levels or headers.are_known(top)) or fold(top[0]) in ("name", "label", "id")
         options = copy.replace(options, header=headed and not are_paths(top))
     if not options.header:
