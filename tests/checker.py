@@ -156,12 +156,19 @@ class Layout:
                 gaps.append(max(along.min() - far, near - along.max()))
             yield -max(gaps)
 
+    def _exempt(self):
+        """Pairs that rest on each other, and each object with its containers, at any depth."""
+        rules = self.scene.rules
+        inside = {pair for rule in rules if rule.word == "inside" for pair in self.pairs(rule)}
+        while deeper := {(a, d) for a, b in inside for c, d in inside if b == c} - inside:
+            inside |= deeper
+        resting = (rule for rule in rules if rule.word == "on" and rule.weight is None)
+        return inside.union(*map(self.pairs, resting))
+
     def no_overlap(self, rule):
         groups = [(self.select(a), self.select(b)) for a, b in rule.allow]
         allowed = {frozenset((i, j)) for a, b in groups for i in a for j in b}
-        for other in self.scene.rules:
-            if other.word == "inside" or (other.word == "on" and other.weight is None):
-                allowed |= set(map(frozenset, self.pairs(other)))
+        allowed |= set(map(frozenset, self._exempt()))
         reach = np.linalg.norm(self.scene.sizes, axis=1) / 2 + self.radii + rule.gap
         for i, j in combinations(sorted(set(self.select(rule.objects))), 2):
             if np.linalg.norm(self.x[i] - self.x[j]) > reach[i] + reach[j] or {i, j} in allowed:

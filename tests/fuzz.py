@@ -1,6 +1,9 @@
 """Generated scenes and damaged inputs. The tests run a few; for many:
 
-python tests/fuzz.py scenes|inputs FIRST_SEED COUNT
+    python tests/fuzz.py scenes|bodies|inputs FIRST_SEED COUNT
+
+`scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
+With a COUNT of 1, a failure is shown in full.
 """
 
 import faulthandler
@@ -11,17 +14,19 @@ import random
 import re
 import sys
 import tempfile
+import time
 import traceback
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
-from claims import check_scene
+from claims import check_mixed_bodies, check_scene
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
+from planting import CONVEX
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
@@ -146,21 +151,48 @@ def check_input(seed, folder):
     return "read"
 
 
+def report_proofs(outcomes):
+    """The statuses by kind, and the convex scenes that had time for a proof but got none."""
+    kinds, unproved, convex = defaultdict(Counter), [], 0
+    for seed, (kind, status, hurried) in outcomes.items():
+        kinds["hurried" if hurried else kind][status] += 1
+        if kind.partition(",")[0] in CONVEX and not hurried:
+            convex += 1
+            unproved += [seed] * (status not in ("optimal", "infeasible"))
+    print(f"{'':26}", *(f"{word:>10}" for word in (*on.Status, "proved")))
+    for kind, counts in sorted(kinds.items()):
+        proved = (counts["optimal"] + counts["infeasible"]) / counts.total()
+        print(f"{kind:26}", *(f"{counts[status]:10}" for status in on.Status), f"{proved:10.2%}")
+    if convex:
+        print(
+            f"Proved: {1 - len(unproved) / convex:.2%} of {convex} convex scenes; not",
+            unproved[:40],
+        )
+
+
 def main(kind, first, count):
-    check, outcomes = {"scenes": check_scene, "inputs": check_input}[kind], Counter()
+    outcomes, failures = {}, Counter()
     with tempfile.TemporaryDirectory() as folder:
+        inputs = functools.partial(check_input, folder=Path(folder))
+        check = {"scenes": check_scene, "bodies": check_mixed_bodies, "inputs": inputs}[kind]
         for seed in range(int(first), int(first) + int(count)):
-            faulthandler.dump_traceback_later(30, exit=True)  # a hang
+            faulthandler.dump_traceback_later(60, exit=True)  # a hang
             try:
-                outcomes[check(seed, Path(folder))] += 1
-            except KeyboardInterrupt:
-                raise
+                outcomes[seed] = check(seed)
             except BaseException as error:  # a panic in Rust is no Exception
+                if isinstance(error, KeyboardInterrupt) or int(count) == 1:
+                    raise
                 place = traceback.extract_tb(error.__traceback__)[-1]
-                print(seed, repr(error)[:150], Path(place.filename).name, place.lineno, flush=True)
-                outcomes["FAULT"] += 1
-    print(dict(outcomes))
-    return outcomes["FAULT"] > 0
+                where = f"{Path(place.filename).name}:{place.lineno}"
+                print(f"python tests/fuzz.py {kind} {seed} 1  # {error!r:.150} {where}", flush=True)
+                failures["false claims" if isinstance(error, AssertionError) else "errors"] += 1
+    if kind == "inputs":
+        print(dict(Counter(outcomes.values())))
+    else:
+        report_proofs(outcomes)
+    print(f"{failures['false claims']} false claims and {failures['errors']} errors", end=" ")
+    print(f"in {count} {kind}, in {time.process_time():.0f} s of CPU time")
+    return failures.total() > 0
 
 
 if __name__ == "__main__":

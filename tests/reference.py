@@ -7,20 +7,45 @@ from checker import Layout
 from scipy.optimize import nnls
 
 
-def nearest(matrix, bounds, weights):
-    """The least Σ weight·move² with matrix·move ≥ bounds, and that move; infinity if there is none.
+def least_distance(matrix, bounds):
+    """The shortest move with matrix·move ≥ bounds, and its multipliers; None if there is none.
 
     This is least-distance programming, by non-negative least squares (Lawson and Hanson, ch. 23).
     """
     if not len(bounds):
-        return 0.0, np.zeros(len(weights))
-    scaled = np.vstack([(matrix / np.sqrt(weights)).T, bounds])
-    target = np.append(np.zeros(len(weights)), 1)
-    residual = scaled @ nnls(scaled, target, maxiter=10_000)[0] - target
+        return np.zeros(matrix.shape[1]), np.zeros(0)
+    stacked, target = np.vstack([matrix.T, bounds]), np.append(np.zeros(matrix.shape[1]), 1)
+    loads = nnls(stacked, target, maxiter=10_000)[0]
+    residual = stacked @ loads - target
     if abs(residual[-1]) < 1e-9:
-        return np.inf, None
-    move = -residual[:-1] / residual[-1]
-    return move @ move, move / np.sqrt(weights)
+        return None
+    return -residual[:-1] / residual[-1], -2 * loads / residual[-1]
+
+
+def nearest(matrix, bounds, weights):
+    """The least Σ weight·move² with matrix·move ≥ bounds, and that move; or else infinity."""
+    found = least_distance(np.reshape(matrix, (-1, len(weights))) / np.sqrt(weights), bounds)
+    return (np.inf, None) if found is None else (found[0] @ found[0], found[0] / np.sqrt(weights))
+
+
+def nearest_on_tangents(terms):
+    """The nearest state that obeys the terms as they are linearised, and their multipliers.
+
+    A soft term has a slack of its own, which costs its weight. Rows and moves are scaled to 1.
+    """
+    case, soft = terms.case, ~terms.hard
+    mobility = (~case.locked / np.sqrt(case.weights)[:, None]).ravel()
+    slacks = np.eye(len(soft))[:, soft] / np.sqrt(terms.weight[soft])
+    matrix = np.hstack([-terms.slopes * mobility, slacks])
+    norms = np.sqrt((matrix**2).sum(1))
+    norms[norms == 0] = np.inf  # nothing in the term can move
+    bounds = (terms.miss - terms.slopes @ terms.move.ravel()) / norms
+    scale = np.sqrt(terms.cost()) or 1
+    found = least_distance(matrix / norms[:, None], bounds / scale)
+    if found is None:
+        return None
+    move = scale * mobility * found[0][: len(mobility)]
+    return case.positions + move.reshape(case.positions.shape), scale * found[1] / norms
 
 
 def sides(layout, i, j, gap=0.0):

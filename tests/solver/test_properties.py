@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from checker import Layout, worst
-from claims import check_scene
+from claims import check_mixed_bodies
 from generate import furnished_room, small_scene
 
 import ontonet as on
@@ -13,7 +13,7 @@ from ontonet import _core
 @pytest.mark.parametrize("seeds", [range(k, k + 100) for k in (0, 100, 200, 2300)], ids=str)
 def test_claims_about_planted_scenes_are_true(seeds):
     for seed in seeds:
-        assert check_scene(seed) != "unknown", seed
+        assert check_mixed_bodies(seed).status != "unknown", seed
 
 
 @pytest.mark.parametrize("seed", [1055122, 1076931])
