@@ -1,6 +1,6 @@
 #include "bindings/module.hpp"
 
-// The builds of the network engine that this processor can run, the fastest last.
+// The builds of the network and of the dense method that this processor can run, the fastest last.
 static std::vector<std::string> instruction_sets() {
   std::vector<std::string> names{"baseline"};
 #ifdef ONTONET_X86_LEVELS
@@ -14,8 +14,9 @@ static std::vector<std::string> instruction_sets() {
 
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The C++ core of ontonet. Not a public interface.";
-  ontonet::bind_builder(module);
+  ontonet::bind_model(module);
   ontonet::bind_repair(module);
+  ontonet::bind_batch(module);
   ontonet::bind_logos(module);
   module.def("instruction_sets", instruction_sets);
 }

@@ -1,5 +1,6 @@
 // The network's own module, which is built once for each instruction set.
 #include "bindings/python.hpp"
+#include "dense/kernel.hpp"
 #include "network/trainer.hpp"
 #include "runtime/parallel.hpp"
 
@@ -176,6 +177,7 @@ struct Training {
 PYBIND11_MODULE(ONTONET_MODULE, module) {
   using namespace ontonet;
   module.doc() = "The network engine of ontonet. Not a public interface.";
+  module.attr("dense_kernel") = py::capsule(&dense::kernel());
   module.def("sample", &sample);
   const auto as_is = py::arg("x").noconvert();
   py::class_<Predictor>(module, "Predictor", py::module_local())

@@ -6,6 +6,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <optional>
 #include <span>
 
 #include "runtime/control.hpp"
@@ -22,6 +23,14 @@ using Dense = py::array_t<Number, py::array::c_style | py::array::forcecast |
 template <class Number>
 std::span<const Number> flat(const Dense<Number>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class Number>
+using Maybe = std::optional<Dense<Number>>;
+
+template <class Number>
+std::span<const Number> flat(const Maybe<Number>& array) {
+  return array ? flat(*array) : std::span<const Number>();
 }
 
 // Raises on Ctrl-C, and calls progress(done, seconds, violation) unless that is None.

@@ -1,8 +1,6 @@
 #include "solver/repair.hpp"
-#include "solver/difference/isotonic.hpp"
 
 #include "bindings/module.hpp"
-#include "model/evaluate.hpp"
 #include "model/order.hpp"
 #include "runtime/parallel.hpp"
 #include "solver/warm_start.hpp"
@@ -25,11 +23,13 @@ py::tuple to_tuple(Outcome&& outcome) {
       kept.get(), "ontonet.outcome", +[](void* done) { delete static_cast<Outcome*>(done); });
   const Outcome& held = *kept.release();
   py::array_t<double> x(held.x.size(), held.x.data(), owner);
-  return py::make_tuple(static_cast<int>(held.status), held.cost, held.max_violation, x,
-                        to_list(held.conflict), owner);
+  return py::make_tuple(static_cast<int>(held.status), held.cost, held.max_violation,
+                        held.lower_bound, held.methods, x, to_list(held.conflict), owner);
 }
 
 void bind_repair(py::module_& module) {
+  module.attr("METHODS") = py::tuple(
+      py::cast(std::vector<std::string>(std::begin(kMethodNames), std::end(kMethodNames))));
   py::class_<WarmStart>(module, "WarmStart");
 
   module.def("recall", [](const Problem& problem, const Problem& before, const Vector& x,
@@ -43,28 +43,28 @@ void bind_repair(py::module_& module) {
                   {earlier.data(), static_cast<std::size_t>(earlier.size())});
   });
 
-  module.def("repair", [](const Problem& problem, double tolerance, double time_limit, int threads,
-                          py::handle warm, py::handle progress) {
+  module.def("repair", [](const Problem& problem, double tolerance, double time_limit,
+                          double effort, int threads, py::handle warm, py::handle progress) {
     const WarmStart* start = warm.is_none() ? nullptr : warm.cast<const WarmStart*>();
     Control control(python_poll(progress));
     Outcome outcome;
     {
       const py::gil_scoped_release released;
-      outcome = repair(problem, start, {control, threads, tolerance, time_limit});
+      outcome = repair(problem, {control, threads, tolerance, time_limit, effort}, start);
     }
     return to_tuple(std::move(outcome));
   });
 
   module.def("repair_many", [](const std::vector<const Problem*>& problems, double tolerance,
-                               double time_limit, int threads, py::handle progress) {
+                               double time_limit, double effort, int threads, py::handle progress) {
     const int count = static_cast<int>(problems.size());
     Control control(python_poll(progress));
     std::vector<Outcome> outcomes(count);
     {
       const py::gil_scoped_release released;
       parallel_for({control, threads}, count, [&](int index) {
-        outcomes[index] = repair(*problems[index], nullptr,
-                                 {control, std::max(1, threads / count), tolerance, time_limit});
+        outcomes[index] = repair(*problems[index], {control, std::max(1, threads / count),
+                                                    tolerance, time_limit, effort});
         ++control.done;
         control.interrupted();
       });
@@ -74,17 +74,6 @@ void bind_repair(py::module_& module) {
     return results;
   });
 
-  module.def("order_rows", [](const Dense<int>& links, const std::vector<std::vector<int>>& groups,
-                              const Dense<double>& rows, int threads) {
-    Dense<double> ordered({rows.shape(0), rows.shape(1)}, rows.data());
-    const std::span values(ordered.mutable_data(), ordered.size());
-    Control control(python_poll(py::none()));
-    {
-      const py::gil_scoped_release released;
-      order_rows(flat(links), groups, values, static_cast<int>(rows.shape(1)), {control, threads});
-    }
-    return ordered;
-  });
   module.def("check",
              [](const Problem& problem, const std::optional<Vector>& x, double tolerance,
                 int threads) -> py::object {
@@ -99,17 +88,6 @@ void bind_repair(py::module_& module) {
                }
                return findings ? py::object(to_list(*findings)) : py::none();
              });
-
-  module.def("linearise", &linearise);
-
-  module.def("turns", [](const Problem& problem, const Vector& x) {
-    if (x.size() != problem.start.size()) throw py::value_error("the state has the wrong size");
-    Vector turns = Vector::Zero(problem.size());
-    for (const Body& body : problem.bodies) {
-      if (body.turns) turns[body.id] = wrap(x[problem.variable(body.id, problem.dim)] / body.arm);
-    }
-    return turns;
-  });
 }
 
 }  // namespace ontonet

@@ -36,8 +36,18 @@ struct Body {
   int label = -1;   // shared by the objects of a class
   bool box = false;
   bool turns = false;
-  bool fixed = false;  // neither moves nor turns
+  bool fixed = false;      // neither moves nor turns
+  bool obstacle = false;   // a wall or a zone: part of a rule, not of the scene
+  unsigned char open = 0;  // an obstacle has no end towards +k if bit 2k is set, or −k for 2k + 1
 
+  bool has_extent() const { return !obstacle && (box || radius > 0); }
+  // Whether it goes on for ever in that direction, so that nothing can lie beyond it.
+  bool is_endless(const Vec3& towards) const {
+    for (int k = 0; k < 3 && open; ++k) {
+      if (towards[k] != 0 && open >> (2 * k + (towards[k] < 0)) & 1) return true;
+    }
+    return false;
+  }
   bool upright() const { return !box || (!turns && right.x() * right.y() == 0); }
 };
 
@@ -55,6 +65,13 @@ inline Reach reach(const Vec3& half, const Vec2& right, const Vec2& normal, int 
   if (sign_c * sign_s * corner < 0) (std::abs(c) < std::abs(s) ? sign_c : sign_s) *= -1;
   return {half.x() * sign_c * c + half.y() * sign_s * s,
           half.x() * sign_c * s - half.y() * sign_s * c};
+}
+
+// A body's whole extent along a unit normal; infinite if it has none that way.
+inline double extent_along(const Body& body, const Vec2& right, const Vec3& normal) {
+  const double half = reach(body.half, right, normal.head<2>()).length +
+                      std::abs(normal.z()) * body.half.z() + body.radius;
+  return half > 0 && !body.obstacle ? 2 * half : kInfinity;
 }
 
 // Half the extents of the smallest upright box around a body.

@@ -16,7 +16,8 @@ inline Slope plan_distance(const Pair& pair) {
                        (corner & 2 ? 1 : -1) * own.half.y() * perpendicular(right);
       const Vec2 point = sense * pair.offset.head<2>() + arm;
       const Vec2 local(point.dot(other_right), point.dot(other_front));
-      const Vec2 out = local - local.cwiseMin(other.half.head<2>()).cwiseMax(-other.half.head<2>());
+      Vec2 out = local - local.cwiseMin(other.half.head<2>()).cwiseMax(-other.half.head<2>());
+      for (int k = 0; k < 2 && other.open; ++k) out[k] *= !other.is_endless(out[k] * Vec3::Unit(k));
       const double length = out.norm();
       if (length == 0) best.value = 0;  // they touch, and the line has no direction
       if (length >= best.value) continue;
@@ -42,8 +43,10 @@ inline Slope surface_distance(const Pair& pair, unsigned locked) {
     if (exact.value > 0 && exact.value < kInfinity) slope = exact;
   }
   if (pair.space > 2) {
-    const double z = std::abs(pair.offset.z()) - pair.a.half.z() - pair.b.half.z();
-    const Vec3 up = sign(pair.offset.z()) * Vec3::UnitZ();
+    const Slope height =
+        clearance(pair, {Vec3::UnitZ(), pair.a.half.z() + pair.b.half.z(), 0, 0, true});
+    const double z = height.value;
+    const Vec3& up = height.normal;
     if (z > 0 && slope.value > 0) {
       const double length = std::hypot(slope.value, z), share = slope.value / length;
       slope = {length, share * slope.normal + z / length * up, share * slope.turn_a,
@@ -56,12 +59,16 @@ inline Slope surface_distance(const Pair& pair, unsigned locked) {
   return slope;
 }
 
-// From the centre of b to the farthest corner of box a.
-inline Slope farthest_distance(const Pair& pair) {
+// From the centre of b to the farthest corner of box a or, with `corner` from 1 to 8, to that one.
+inline Slope farthest_distance(const Pair& pair, int corner) {
+  auto side = [&](int axis, double away) {
+    return corner ? 1 - 2 * ((corner - 1) >> axis & 1) : sign(away);
+  };
   const Vec2 plan = pair.offset.head<2>(), front = perpendicular(pair.right_a);
-  const Vec2 arm = sign(plan.dot(pair.right_a)) * pair.a.half.x() * pair.right_a +
-                   sign(plan.dot(front)) * pair.a.half.y() * front;
-  const Vec3 line = pair.offset + Vec3(arm.x(), arm.y(), sign(pair.offset.z()) * pair.a.half.z());
+  const Vec2 arm = side(0, plan.dot(pair.right_a)) * pair.a.half.x() * pair.right_a +
+                   side(1, plan.dot(front)) * pair.a.half.y() * front;
+  const Vec3 line =
+      pair.offset + Vec3(arm.x(), arm.y(), side(2, pair.offset.z()) * pair.a.half.z());
   const Vec3 normal = line.normalized();
   return {line.norm(), normal, normal.head<2>().dot(perpendicular(arm))};
 }

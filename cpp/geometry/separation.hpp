@@ -36,9 +36,10 @@ void for_each_axis(const Pair& pair, int corner, Visit&& visit) {
   }
 }
 
-// The clearance along one axis.
+// The clearance along one axis. Only b may have open sides.
 inline Slope clearance(const Pair& pair, const SeparatingAxis& axis) {
-  const Vec3 normal = sign(axis.normal.dot(pair.offset)) * axis.normal;
+  Vec3 normal = sign(axis.normal.dot(pair.offset)) * axis.normal;
+  if (pair.b.is_endless(normal) && pair.b.is_endless(normal *= -1)) return {};
   const double swing = perpendicular(normal.head<2>()).dot(pair.offset.head<2>());
   return {normal.dot(pair.offset) - axis.need, normal, (axis.on_a ? swing : 0) - axis.rate_a,
           (axis.on_a ? 0 : swing) - axis.rate_b};

@@ -36,7 +36,7 @@ Task::Task(std::shared_ptr<const Problem> of, const Vector& references, const Ve
   for (const Term& term : problem->terms) {
     if (term.rule != kNone) counts[physical.at(term.rule) ? 1 : 2] += 1;
   }
-  for (const Group& spacing : problem->shared->groups) {
+  for (const Group& spacing : problem->groups) {
     const auto members = static_cast<double>(std::ranges::count_if(
         problem->bodies, [&](const Body& body) { return spacing.has(body); }));
     counts[physical.at(spacing.rule) ? 1 : 2] += members * (members - 1) / 2;

@@ -65,7 +65,7 @@ class Loop {
       physical.mobility[physical.variable(object, physical.dim)] = 0;
     }
     physical.classify();
-    return from_ids(problem_, repair(physical, nullptr, context_).x);
+    return from_ids(problem_, repair(physical, context_).x);
   }
 
   // Steps shrink where the graph is dense and grow at its bottlenecks: 1 − strength·tanh(z), where
@@ -155,15 +155,19 @@ class Loop {
   }
 
   LogosRun finish() {
-    run_.outcome = judge(problem_, state_.x, context_);
+    run_.outcome = judge(problem_, state_.x, {}, context_);
     run_.violation = run_.outcome.max_violation;
     if (settings_.projection && !is_legal(run_.outcome.status)) {
       Problem from_here = problem_;
       from_here.start = state_.x;
-      Outcome projected = repair(from_here, nullptr, context_);
+      Outcome projected = repair(from_here, context_);
       state_.x = from_ids(problem_, projected.x);
-      run_.outcome = judge(problem_, state_.x, context_);
-      if (!is_legal(projected.status))
+      // The projection's moves count towards the tolerances, as those of an earlier repair do.
+      Problem moved = problem_;
+      moved.earlier_moves = (state_.x - from_here.start).cwiseAbs();
+      run_.outcome = judge(moved, state_.x, {}, context_);
+      run_.outcome.methods = projected.methods;
+      if (!is_legal(projected.status))  // whether rules can hold does not depend on the start
         run_.outcome.status = projected.status,
         run_.outcome.conflict = std::move(projected.conflict);
       measure();

@@ -1,368 +1,413 @@
 #include "model/builder.hpp"
 
-#include <stdexcept>
-
 #include "model/order.hpp"
+#include "model/spacing.hpp"
+#include "runtime/require.hpp"
 
 namespace ontonet {
 namespace {
 
-double radians(double degrees) { return std::remainder(degrees, 360) * kPi / 180; }
-
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
+double radians(double degrees) {
+  return degrees == 0 ? 0 : std::remainder(degrees, 360) * kPi / 180;
 }
 
-Body make_body(int id, const Vec3& half, double radius, double degrees, double point_size) {
+Body make_body(int id, const Vec3& half, double radius, double degrees) {
   Body body{.half = half, .radius = radius, .yaw = radians(degrees), .id = id};
-  body.right = direction(body.yaw);
+  if (body.yaw != 0) body.right = direction(body.yaw);
   body.box = half.maxCoeff() > 0;
-  body.size = body.box ? 2 * (half.array() > 0).select(half, kInfinity).minCoeff()
-                       : (radius > 0 ? 2 * radius : point_size);
-  // A body without corners turns for nothing; a short arm makes that nearly so for the solvers.
-  body.arm = std::max(half.head<2>().norm(), body.size / 100);
+  body.size = body.box ? 2 * (half.array() > 0).select(half, kInfinity).minCoeff() : 2 * radius;
   return body;
 }
 
-}  // namespace
+class Builder {
+ public:
+  Builder(Problem& problem, const Values& values, std::vector<Origin>* origins)
+      : problem_(problem), structure_(*problem.structure), values_(values), origins_(origins) {}
 
-Builder::Builder(const Objects& objects) : state_spacing_(objects.state_spacing) {
-  const auto count = objects.positions.rows(), dim = objects.positions.cols();
-  const int extents = std::min(objects.space, 3);
-  require(objects.space >= 1 && objects.space <= dim && objects.sizes.cols() == extents &&
-              objects.mobility.cols() == dim && count * (dim + 1) < kFirstLabel,
-          "the objects' arrays have the wrong widths");
-  for (auto rows : {objects.mobility.rows(), objects.sizes.rows(), objects.radii.size(),
-                    objects.yaw.size(), objects.turn_mobility.size(), objects.classes.size()}) {
-    require(rows == count, "the objects' arrays differ in length");
+  std::vector<Term> terms_of(const Statement& statement) {
+    Terms terms;
+    state(statement, terms);
+    return terms;
   }
-  Problem& p = problem_;
-  p.shared = shared_;
-  p.dim = static_cast<int>(dim), p.space = objects.space;
-  p.stride = p.dim + (objects.turn_mobility.array() > 0).any();
-  p.start.setZero(count * p.stride), p.mobility.setZero(count * p.stride);
-  Eigen::Map<Table> start(p.start.data(), count, p.stride),
-      mobility(p.mobility.data(), count, p.stride);
-  start.leftCols(dim) = objects.positions;
-  mobility.leftCols(dim) = objects.mobility;
-  if (p.turning()) mobility.col(dim) = objects.turn_mobility;
-  shared_->rounding =
-      16 * std::numeric_limits<double>::epsilon() * p.start.lpNorm<Eigen::Infinity>();
 
-  p.bodies.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    Vec3 half = Vec3::Zero();
-    half.head(extents) = objects.sizes.row(i) / 2;
-    double radius = objects.radii[i];
-    if (p.space == 1) half.x() += std::exchange(radius, 0);  // on a line, a ball is a box
-    Body& body = p.bodies.emplace_back(make_body(i, half, radius, objects.yaw[i], objects.spacing));
-    body.label = objects.classes[i] < 0 ? kNone : label(objects.classes[i]);
-    body.turns = objects.turn_mobility[i] > 0;
-    body.fixed = mobility.row(i).maxCoeff() == 0;
+  void run() {
+    Problem& p = problem_;
+    place_objects();
+    p.groups = structure_.groups, p.rooms = structure_.rooms;
+    for (const Group& group : p.groups) p.widest_gap = std::max(p.widest_gap, group.gap);
+    // Between turned boxes a gap is measured along face normals, which reaches further at corners.
+    if (!std::ranges::all_of(p.bodies, &Body::upright)) p.widest_gap *= std::numbers::sqrt2;
+
+    std::size_t terms = structure_.statements.size();
+    for (const Matrix& matrix : structure_.matrices) {
+      first_rows_.push_back(static_cast<int>(terms - structure_.statements.size()));
+      terms += matrix.rows.size();
+    }
+    p.terms.reserve(terms);
+    for (const Statement& statement : structure_.statements) state(statement, p.terms);
+    if (!callbacks_.empty()) bound_callbacks();
+    p.classify();
+    if (!origins_) p = in_local_order(std::move(p));
+    p.find_chain();
   }
-}
 
-void Builder::begin_rule(int rule, double softness) { rule_ = rule, softness_ = softness; }
+ private:
+  using Terms = std::vector<Term>;
 
-int Builder::obstacle(const Vec3& centre, const Vec3& half, double degrees) {
-  const int index = problem_.size();
-  Body& body = problem_.bodies.emplace_back(make_body(index, half, 0, degrees, kInfinity));
-  body.fixed = body.box = true;
-  obstacles_.emplace_back(centre, index);
-  return index;
-}
-
-int Builder::coordinate(int axis) const {
-  require(axis >= 0 && axis < problem_.dim, "no such coordinate");
-  return axis;
-}
-
-Term Builder::begin_term(Kind kind, int a, int b, double lower, double upper) {
-  require(a >= 0 && a < problem_.size() && b >= kNone && b < problem_.size(), "no such object");
-  if (!open_.empty()) ++open_.back().calls;
-  const double size = std::min(problem_.bodies[a].size, problem_.bodies[b == kNone ? a : b].size);
-  return {.lower = lower,
-          .upper = upper,
-          .softness = softness_,
-          .a = a,
-          .b = b,
-          .rule = rule_,
-          .tolerance = problem_.tolerance(size),
-          .kind = kind};
-}
-
-void Builder::add(const Term& term) {
-  if (term.lower > term.upper) {  // solvers meet a contradiction as two terms, never as one
-    Term low = term, high = term;
-    low.upper = kInfinity, high.lower = -kInfinity;
-    add(low), add(high);
-  } else if (term.lower == -kInfinity && term.upper == kInfinity && term.kind != Kind::choice) {
-    return;
-  } else if (open_.empty()) {
-    problem_.terms.push_back(term);
-  } else {
-    auto& [options, calls] = open_.back();
-    auto& choice = options[(calls - 1) % options.size()];
-    require(!choice.empty(), "a choice has no open option");
-    choice.back().push_back(term);
-  }
-}
-
-void Builder::span(int a, int b, int axis, double lower, double upper, int reach_a, int reach_b,
-                   bool in_frame) {
-  if (coordinate(axis) < std::min(problem_.space, 2)) {
-    return plane(a, b, axis == 0, axis == 1, lower, upper, reach_a, reach_b, in_frame);
-  }
-  if (axis >= problem_.space) return difference(a, axis, b, axis, lower, upper);
-  Term term = begin_term(Kind::difference, a, b, lower, upper);
-  auto height = [&](int i) { return problem_.bodies[i].half.z() + problem_.bodies[i].radius; };
-  const double reach = reach_a * height(a) + (b == kNone ? 0 : reach_b * height(b));
-  term.lower -= reach, term.upper += reach;
-  term.first = term.second = axis;
-  add(term);
-}
-
-void Builder::plane(int a, int b, double nx, double ny, double lower, double upper, int reach_a,
-                    int reach_b, bool in_frame) {
-  Term term = begin_term(Kind::plane, a, b, lower, upper);
-  require(b != kNone || !in_frame, "a frame needs an object");
-  term.in_frame = in_frame && problem_.turns(b);
-  Vec2 normal(nx, ny);
-  if (in_frame && !term.in_frame) {
-    normal = nx * problem_.bodies[b].right + ny * perpendicular(problem_.bodies[b].right);
-  }
-  term.nx = normal.x(), term.ny = normal.y();
-
-  // Folds a reach that cannot change into the bounds, and returns what is left to count.
-  auto fold = [&](int object, int factor, bool own_frame) -> std::int8_t {
-    const Body& body = problem_.bodies[object];
-    if (body.box && !own_frame && (body.turns || term.in_frame))
-      return static_cast<std::int8_t>(factor);
-    const double length =
-        body.radius + reach(body.half, own_frame ? Vec2::UnitX() : body.right, normal).length;
-    term.lower -= factor * length, term.upper += factor * length;
-    return 0;
-  };
-  term.reach_a = fold(a, reach_a, false);
-  if (b != kNone) term.reach_b = fold(b, reach_b, term.in_frame);
-  if (term.reach_a == 0 && term.reach_b == 0) return add_straight(term, normal);
-
-  Term mirrored = term;
-  mirrored.nx *= -1, mirrored.ny *= -1, mirrored.lower = -term.upper;
-  term.upper = mirrored.upper = kInfinity;
-  add_corners(term), add_corners(mirrored);
-}
-
-void Builder::add_straight(Term term, const Vec2& normal) {
-  if (!term.in_frame && normal.x() * normal.y() == 0) {
-    term.kind = Kind::difference;
-    term.first = term.second = coordinate(normal.y() != 0);
-    if (normal.sum() < 0) term.lower = -std::exchange(term.upper, -term.lower);
-  }
-  add(term);
-}
-
-// A face that must stay clear becomes two smooth terms, one for each of its corners.
-void Builder::add_corners(Term term) {
-  const bool split_a = term.reach_a < 0 && !term.soft(), split_b = term.reach_b < 0 && !term.soft();
-  for (int corner_a = -split_a; corner_a <= split_a; corner_a += 2) {
-    for (int corner_b = -split_b; corner_b <= split_b; corner_b += 2) {
-      term.corner_a = static_cast<std::int8_t>(corner_a);
-      term.corner_b = static_cast<std::int8_t>(corner_b);
-      add(term);
+  void place_objects() {
+    const Structure& s = structure_;
+    const Values& v = values_;
+    Problem& p = problem_;
+    const std::size_t count = s.count, extents = std::min(s.space, 3);
+    auto fits = [](auto list, std::size_t size) { return list.empty() || list.size() == size; };
+    require(s.finished && v.positions.size() == count * s.dim && fits(v.sizes, count * extents) &&
+                fits(v.radii, count) && fits(v.yaw, count) && fits(v.moves, count * s.dim) &&
+                (fits(v.weights, count) || fits(v.weights, count * s.dim)) &&
+                std::ssize(v.parameters) >= s.parameters,
+            "the values do not fit the structure");
+    p.dim = s.dim, p.space = s.space, p.stride = s.dim + !s.turns.empty();
+    p.start.setZero((count + s.obstacles.size()) * p.stride), p.mobility = p.start;
+    if (!v.moves.empty()) p.earlier_moves = p.start;
+    p.bodies.reserve(count + s.obstacles.size());
+    auto at = [](auto list, std::size_t k, double none) { return list.empty() ? none : list[k]; };
+    const bool by_object = v.weights.size() == count;
+    bool points = false;
+    for (int i = 0; i < s.count; ++i) {
+      Vec3 half = Vec3::Zero();
+      for (std::size_t k = 0; k < extents; ++k) half[k] = at(v.sizes, i * extents + k, 0) / 2;
+      double radius = at(v.radii, i, 0);
+      if (p.space == 1) half.x() += std::exchange(radius, 0);  // on a line, a ball is a box
+      Body& body = p.bodies.emplace_back(make_body(i, half, radius, at(v.yaw, i, 0)));
+      body.label = s.label_of(i);
+      body.turns = p.turning() && s.turns[i];
+      body.fixed = !body.turns;
+      points |= !body.has_extent();
+      for (int k = 0, from = i * s.dim, to = i * p.stride; k < s.dim; ++k, ++from, ++to) {
+        p.start[to] = v.positions[from];
+        if (!v.moves.empty()) p.earlier_moves[to] = std::abs(v.moves[from]);
+        if (!s.locked.empty() && s.locked[from]) continue;
+        p.mobility[to] = 1 / at(v.weights, by_object ? i : from, 1), body.fixed = false;
+      }
+      if (body.turns)
+        p.mobility[p.variable(i, s.dim)] = 1 / at(v.weights, by_object ? i : i * s.dim, 1);
+    }
+    const double point_size = points ? typical_spacing(v.positions, s.dim, 0, s.space) : 0;
+    for (Body& body : p.bodies) {
+      if (!body.has_extent()) body.size = point_size;
+      // A body without corners turns for nothing; a short arm makes that nearly so for the methods.
+      body.arm = std::max(body.half.head<2>().norm(), body.size / 100);
+    }
+    for (const auto& [centre, half, degrees, open] : s.obstacles) {
+      p.start.segment(p.variable(p.size(), 0), extents) = centre.head(extents);
+      Body& body = p.bodies.emplace_back(make_body(p.size(), half, 0, degrees));
+      body.fixed = body.box = body.obstacle = true, body.open = open, body.size = kInfinity;
     }
   }
-}
 
-void Builder::difference(int a, int axis_a, int b, int axis_b, double lower, double upper) {
-  Term term = begin_term(Kind::difference, a, b, lower, upper);
-  term.first = coordinate(axis_a), term.second = coordinate(axis_b);
-  require(a != b || axis_a != axis_b, "a coordinate is compared with itself");
-  if (axis_a >= problem_.space) term.tolerance = problem_.tolerance(state_spacing_);
-  add(term);
-}
-
-void Builder::radial(int a, int b, int first, int count, double lower, double upper) {
-  Term term = begin_term(Kind::radial, a, b, lower > 0 ? lower : -kInfinity, upper);
-  term.first = coordinate(first), term.second = coordinate(first + count - 1) + 1 - first;
-  require(count > 0, "a block is empty");
-  if (first >= problem_.space) term.tolerance = problem_.tolerance(state_spacing_);
-  if (term.lower < 0 && upper <= 0 && !term.soft()) {  // a length has no gradient at 0
-    term.kind = Kind::difference, term.lower = -upper;
-    for (int axis = first; axis < first + count; ++axis) term.first = term.second = axis, add(term);
-  } else {
-    add(term);
+  double bound(double given, int slot, double none) const {
+    const double value = slot == kNone ? given : values_.parameters[slot];
+    return value * sign(none) >= kNoBound ? none : value;
   }
-}
 
-void Builder::gap(int a, int b, double lower, double upper) {
-  require(a >= 0 && b >= 0 && std::max(a, b) < problem_.size(), "no such object");
-  const Body &one = problem_.bodies[a], &other = problem_.bodies[b];
-  const double radii = one.radius + other.radius;
-  if (!one.box && !other.box) return radial(a, b, 0, problem_.space, lower + radii, upper + radii);
-  add(begin_term(Kind::gap, a, b, lower, upper));
-}
-
-void Builder::apart(int a, int b, double gap) {
-  require(b != kNone, "no such object");
-  problem_.keep_apart(begin_term(Kind::apart, a, b, gap, kInfinity),
-                      [&](const Term& term) { add(term); });
-}
-
-void Builder::in_ball(int a, int b) {
-  require(a >= 0 && b >= 0 && std::max(a, b) < problem_.size(), "no such object");
-  const double room = problem_.bodies[b].radius - problem_.bodies[a].radius;
-  if (!problem_.bodies[a].box) return radial(a, b, 0, problem_.space, 0, room);
-  add(begin_term(Kind::farthest, a, b, -kInfinity, room));
-}
-
-void Builder::heading(int a, int b, double degrees, double leeway) {
-  Term term = begin_term(Kind::heading, a, b, 0, 0);
-  term.nx = radians(degrees);
-  term.upper = problem_.bodies[a].size * leeway * kPi / 180, term.lower = -term.upper;
-  add(term);
-}
-
-void Builder::bearing(int a, int b, double leeway) {
-  require(b != kNone, "no such object");
-  Term term = begin_term(Kind::bearing, a, b, 0, 0);
-  term.upper = problem_.bodies[a].size * leeway * kPi / 180, term.lower = -term.upper;
-  add(term);
-}
-
-void Builder::linear(const Indices& starts, const Indices& columns, const Vector& values,
-                     const Vector& lower, const Vector& upper) {
-  const int dim = problem_.dim;
-  require(starts.size() == lower.size() + 1 && lower.size() == upper.size() &&
-              columns.size() == values.size(),
-          "the matrix's arrays differ in length");
-  require(columns.size() == 0 ||
-              (columns.minCoeff() >= 0 && columns.maxCoeff() / dim < problem_.size()),
-          "no such column");
-  for (int row = 0; row < lower.size(); ++row) {
-    const int first = starts[row], count = starts[row + 1] - first;
-    require(first >= 0 && count > 0 && first + count <= columns.size(), "a row is empty");
-    const int* column = &columns[first];
-    const auto coefficients = values.segment(first, count);
-    if (count <= 2 && coefficients.cwiseAbs().isOnes(0) &&
-        (count == 1 ? coefficients[0] > 0 : coefficients.sum() == 0)) {
-      const int plus = coefficients[0] > 0 ? column[0] : column[1];
-      const int minus = count == 1 ? kNone : column[0] + column[1] - plus;
-      difference(plus / dim, plus % dim, minus < 0 ? kNone : minus / dim, std::max(minus, 0) % dim,
-                 lower[row], upper[row]);
-      continue;
-    }
-    Term term = begin_term(Kind::linear, column[0] / dim, kNone, lower[row], upper[row]);
-    term.first = static_cast<int>(problem_.entries.size()), term.second = count;
-    double size = kInfinity;
-    for (int k = 0; k < count; ++k) {
-      const int object = column[k] / dim, axis = column[k] % dim;
-      problem_.entries.push_back({problem_.variable(object, axis), coefficients[k]});
-      size = std::min(size, axis < problem_.space ? problem_.bodies[object].size : state_spacing_);
-    }
-    term.tolerance = static_cast<float>(problem_.tolerance(size) * coefficients.norm());
-    add(term);
+  Term begin(int rule, Kind kind, int a, int b, double lower, double upper) const {
+    return {.lower = lower,
+            .upper = upper,
+            .softness = structure_.softness_of(rule),
+            .a = a,
+            .b = b,
+            .rule = rule,
+            .kind = kind};
   }
-}
 
-void Builder::custom(const Indices& objects, Callback callback, const Vector& lower,
-                     const Vector& upper) {
-  require(callback.rows > 0 && objects.size() > 0 && objects.size() % callback.rows == 0 &&
-              lower.size() == callback.rows && upper.size() == callback.rows,
-          "the function's arrays differ in length");
-  require(objects.minCoeff() >= 0 &&
-              (objects.maxCoeff() + 1) * std::int64_t{problem_.stride} <= problem_.start.size(),
-          "no such object");
-  const int width = static_cast<int>(objects.size()) / callback.rows, dim = problem_.dim;
-  callback.inputs.resize(objects.size() * dim);
-  for (int row = 0; row < callback.rows; ++row) {
-    Term term = begin_term(Kind::custom, objects[row * width], kNone, lower[row], upper[row]);
-    term.nx = static_cast<double>(shared_->callbacks.size()), term.ny = row;
-    term.first = static_cast<int>(problem_.entries.size()), term.second = width * dim;
-    for (int k = row * width * dim; k < (row + 1) * width * dim; ++k) {
-      const int variable = problem_.variable(objects[k / dim], k % dim);
-      problem_.entries.push_back({variable, 0});
-      callback.inputs[k] = problem_.start[variable];
+  void state(const Statement& s, Terms& into) {
+    const double lower = bound(s.lower, s.lower_slot, -kInfinity);
+    const double upper = bound(s.upper, s.upper_slot, kInfinity);
+    origin_ = {.statement = &s, .lower_slot = s.lower_slot, .upper_slot = s.upper_slot};
+    Term term = begin(s.rule, Kind::difference, s.a, s.b, lower, upper);
+    term.first = s.first, term.second = s.second;
+    switch (s.verb) {
+      case Verb::span:
+        if (s.first < std::min(problem_.space, 2)) return plane(term, s, Vec2::Unit(s.first), into);
+        term.second = s.first;
+        return s.first < problem_.space ? height(term, s, into) : difference(term, into);
+      case Verb::plane:
+        return plane(term, s, {s.nx, s.ny}, into);
+      case Verb::difference:
+        return difference(term, into);
+      case Verb::radial:
+        return radial(term, into);
+      case Verb::gap:
+        return gap(term, into);
+      case Verb::apart:
+        if (structure_.is_exempt(s.a, s.b)) return;
+        return problem_.keep_apart(term, [&](const Term& made) { add(made, into); });
+      case Verb::in_ball:
+        return in_ball(term, into);
+      case Verb::heading:
+      case Verb::bearing:
+        term.kind = s.verb == Verb::heading ? Kind::heading : Kind::bearing;
+        term.nx = radians(s.nx);
+        term.upper = body(s.a).size * upper * kPi / 180, term.lower = -term.upper;
+        term.tolerance = tolerance_for(body(s.a).size);
+        return add(term, into);
+      case Verb::never:
+        term.kind = Kind::never, term.lower = body(s.a).size;
+        return add(term, into);
+      case Verb::rows:
+        return rows(s, into);
+      case Verb::custom:
+        return custom(s, into);
+      case Verb::choice:
+        return choice(s, into);
     }
-    add(term);
   }
-  shared_->callbacks.push_back(std::move(callback));
-}
 
-void Builder::spacing(const Indices& members, const Indices& allowed, double gap) {
-  Group spacing{rule_, gap, softness_, std::vector<bool>(problem_.size()), {}};
-  for (int member : members) spacing.members.at(member) = true;
-  auto tag = [&](int entry) { return entry < 0 ? label(~entry) : entry; };
-  for (int k = 0; k + 1 < allowed.size(); k += 2) {
-    spacing.allowed.push_back(pair_key(tag(allowed[k]), tag(allowed[k + 1])));
-  }
-  shared_->widest_gap = std::max(shared_->widest_gap, gap);
-  shared_->groups.push_back(std::move(spacing));
-}
+  const Body& body(int object) const { return problem_.bodies[object]; }
 
-void Builder::exempt(int a, int b) { exempt_.push_back(pair_key(a, b)); }
-
-void Builder::begin_choices(int count) {
-  require(count > 0, "no choices");
-  open_.emplace_back().options.resize(count);
-}
-
-void Builder::begin_option() {
-  require(!open_.empty(), "no open choice");
-  for (auto& choice : open_.back().options) choice.emplace_back();
-  open_.back().calls = 0;
-}
-
-void Builder::end_choices() {
-  require(!open_.empty(), "no open choice");
-  OpenChoices closed = std::move(open_.back());
-  open_.pop_back();
-  for (auto& options : closed.options) {
-    require(!options.empty(), "a choice has no option");
-    if (std::ranges::any_of(options, [](const auto& option) { return option.empty(); })) {
-      if (!open_.empty()) ++open_.back().calls;
-      continue;  // an empty option always holds
+  void add(Term term, Terms& into) {
+    if (term.lower > term.upper) {  // methods meet a contradiction as two terms, never as one
+      Term low = term;
+      low.upper = kInfinity, term.lower = -kInfinity;
+      add(low, into);
     }
-    Term term = begin_term(Kind::choice, options[0][0].a, kNone, -kInfinity, kInfinity);
-    term.first = static_cast<int>(problem_.options.size()),
+    if (term.lower == -kInfinity && term.upper == kInfinity && term.kind != Kind::choice) return;
+    if (origins_)
+      term.rule = static_cast<int>(origins_->size()), origins_->push_back(origin_),
+      ++origin_.ordinal;
+    into.push_back(term);
+  }
+
+  void mirror(Term& term) {
+    term.lower = -std::exchange(term.upper, -term.lower);
+    origin_.sense *= -1;
+  }
+
+  // ---- Straight rules ----
+
+  // The smaller extent of the term's bodies along a direction, which must stay as it is.
+  double extent_along(const Term& term, const Vec3& normal) const {
+    auto extent = [&](int object) {
+      if (object == kNone || !body(object).has_extent()) return kInfinity;
+      if (normal.z() == 0 && (body(object).turns || term.in_frame)) return body(object).size;
+      return ontonet::extent_along(body(object), body(object).right, normal);
+    };
+    return std::min(extent(term.a), extent(term.b));
+  }
+
+  void difference(Term term, Terms& into) {
+    const bool spatial = term.first == term.second && term.first < std::min(problem_.space, 3);
+    const double extent = spatial ? extent_along(term, Vec3::Unit(term.first)) : kInfinity;
+    term.tolerance = problem_.tolerance_of(term, extent, spatial);
+    add(term, into);
+  }
+
+  void height(Term term, const Statement& s, Terms& into) {
+    auto half = [&](int i) { return (s.first == 2 ? body(i).half.z() : 0) + body(i).radius; };
+    const double reach = s.reach_a * half(s.a) + (s.b == kNone ? 0 : s.reach_b * half(s.b));
+    term.tolerance = problem_.tolerance_of(term, extent_along(term, Vec3::UnitZ()), true);
+    term.lower -= reach, term.upper += reach;
+    add(term, into);
+  }
+
+  void plane(Term term, const Statement& s, Vec2 normal, Terms& into) {
+    term.kind = Kind::plane;
+    term.in_frame = s.in_frame && problem_.turns(s.b);
+    if (s.in_frame && !term.in_frame)
+      normal = normal.x() * body(s.b).right + normal.y() * perpendicular(body(s.b).right);
+    term.nx = normal.x(), term.ny = normal.y();
+    term.tolerance =
+        problem_.tolerance_of(term, extent_along(term, {normal.x(), normal.y(), 0}), true);
+
+    // Folds a reach that cannot change into the bounds, and returns what is left to count.
+    auto fold = [&](const Body& one, std::int8_t factor, bool own_frame) -> std::int8_t {
+      if (one.box && !own_frame && (one.turns || term.in_frame)) return factor;
+      const double length =
+          one.radius + reach(one.half, own_frame ? Vec2::UnitX() : one.right, normal).length;
+      term.lower -= factor * length, term.upper += factor * length;
+      return 0;
+    };
+    term.reach_a = fold(body(s.a), s.reach_a, false);
+    if (s.b != kNone) term.reach_b = fold(body(s.b), s.reach_b, term.in_frame);
+    if (term.reach_a != 0 || term.reach_b != 0) {
+      corners(term, into);
+      mirror(term), term.nx *= -1, term.ny *= -1;
+      return corners(term, into);
+    }
+    if (!term.in_frame && normal.x() * normal.y() == 0) {
+      term.kind = Kind::difference, term.first = term.second = normal.y() != 0;
+      term.nx = 1, term.ny = 0;
+      if (normal.sum() < 0) mirror(term);
+    }
+    add(term, into);
+  }
+
+  // A face that must stay clear becomes two smooth terms, one for each of its corners.
+  void corners(Term term, Terms& into) {
+    const bool split_a = term.reach_a < 0 && !term.soft();
+    const bool split_b = term.reach_b < 0 && !term.soft();
+    term.upper = kInfinity;
+    for (term.corner_a = -split_a; term.corner_a <= split_a; term.corner_a += 2) {
+      for (term.corner_b = -split_b; term.corner_b <= split_b; term.corner_b += 2) add(term, into);
+    }
+  }
+
+  void rows(const Statement& s, Terms& into) {
+    const Matrix& matrix = structure_.matrices[s.first];
+    const int dim = problem_.dim;
+    for (int index = 0; index < std::ssize(matrix.rows); ++index) {
+      const Matrix::Row& row = matrix.rows[index];
+      const auto entries = matrix.entries_of(index);
+      origin_ = {&s, 0, first_rows_[s.first] + index, row.lower_slot, row.upper_slot};
+      Term term = begin(s.rule, Kind::linear, entries.empty() ? 0 : entries[0].variable / dim,
+                        kNone, bound(row.lower, row.lower_slot, -kInfinity),
+                        bound(row.upper, row.upper_slot, kInfinity));
+      term.tolerance = tolerance_of_row(entries);
+      if (entries.size() == 1 ||
+          (entries.size() == 2 && entries[0].coefficient == -entries[1].coefficient)) {
+        term.kind = Kind::difference, term.nx = std::abs(entries[0].coefficient);
+        term.first = entries[0].variable % dim;
+        if (entries.size() == 2)
+          term.b = entries[1].variable / dim, term.second = entries[1].variable % dim;
+        if (entries[0].coefficient < 0) mirror(term);
+      } else {
+        if (problem_.entries.empty()) problem_.entries.reserve(matrix.entries.size());
+        term.first = static_cast<int>(problem_.entries.size());
+        term.second = static_cast<int>(entries.size());
+        for (const auto& [column, coefficient] : entries) {
+          problem_.entries.push_back(
+              {problem_.turning() ? column + column / dim : column, coefficient});
+        }
+      }
+      add(term, into);
+    }
+  }
+
+  // A row has lengths of its own only if every entry is on the position of a body.
+  float tolerance_of_row(std::span<const Entry> entries) const {
+    double least = kInfinity;
+    for (const auto& [column, coefficient] : entries) {
+      const int object = column / problem_.dim, axis = column % problem_.dim;
+      if (!body(object).has_extent() || axis >= problem_.space) return 0;
+      const double extent = extent_along({.a = object}, Vec3::Unit(std::min(axis, 2)));
+      least = std::min(least, std::abs(coefficient) * extent);
+    }
+    return tolerance_for(least);
+  }
+
+  // ---- Curved rules ----
+
+  void radial(Term term, Terms& into) {
+    if (term.lower <= 0) term.lower = -kInfinity;
+    term.kind = Kind::radial;
+    const bool spatial = term.first + term.second <= problem_.space;
+    term.tolerance =
+        problem_.tolerance_of(term, spatial ? problem_.smaller_size(term) : kInfinity, spatial);
+    if (term.lower > 0 || term.upper > 0 || term.soft()) return add(term, into);
+    // A length has no gradient at 0.
+    term.kind = Kind::difference, term.lower = -term.upper;
+    for (const int end = term.first + term.second; term.first < end; ++term.first)
+      term.second = term.first, add(term, into);
+  }
+
+  void gap(Term term, Terms& into) {
+    const Body &a = body(term.a), &b = body(term.b);
+    if (!a.box && !b.box) {
+      term.lower += a.radius + b.radius, term.upper += a.radius + b.radius;
+      term.first = 0, term.second = problem_.space;
+      return radial(term, into);
+    }
+    term.kind = Kind::gap;
+    term.tolerance = problem_.tolerance_of(term, problem_.smaller_size(term), true);
+    add(term, into);
+  }
+
+  void in_ball(Term term, Terms& into) {
+    term.lower = -kInfinity, term.upper = body(term.b).radius - body(term.a).radius;
+    term.first = 0, term.second = problem_.space;
+    if (!body(term.a).box) return radial(term, into);
+    term.kind = Kind::farthest;
+    term.tolerance = tolerance_for(problem_.smaller_size(term));
+    add(term, into);
+  }
+
+  void custom(const Statement& s, Terms& into) {
+    const auto& [objects, lower, upper, call] = structure_.functions[s.first];
+    const int count = static_cast<int>(lower.size()), dim = problem_.dim;
+    const int width = static_cast<int>(objects.size()) / count;
+    std::vector<int>& variables = callback_variables_.emplace_back();
+    for (int row = 0; row < count; ++row) {
+      Term term = begin(s.rule, Kind::custom, objects[row * width], kNone,
+                        bound(lower[row], kNone, -kInfinity), bound(upper[row], kNone, kInfinity));
+      term.nx = static_cast<double>(callbacks_.size()), term.ny = row;
+      term.first = static_cast<int>(problem_.entries.size()), term.second = width * dim;
+      for (int k = row * width * dim; k < (row + 1) * width * dim; ++k) {
+        variables.push_back(problem_.variable(objects[k / dim], k % dim));
+        problem_.entries.push_back({variables.back(), 0});
+      }
+      add(term, into);
+    }
+    callbacks_.push_back({problem_.start(variables), {}, {}, call});
+  }
+
+  void bound_callbacks() {
+    const auto [lowest, highest] = problem_.hard_bounds();
+    for (std::size_t k = 0; k < callbacks_.size(); ++k) {
+      callbacks_[k].lowest = lowest(callback_variables_[k]);
+      callbacks_[k].highest = highest(callback_variables_[k]);
+    }
+    problem_.callbacks = std::make_shared<std::vector<Callback>>(std::move(callbacks_));
+  }
+
+  // ---- Choices ----
+
+  void choice(const Statement& s, Terms& into) {
+    std::vector<Terms> options(s.second);
+    const std::size_t nested = problem_.options.size();
+    for (int k = 0; k < s.second; ++k) {
+      for (const Statement& part : structure_.options[s.first + k]) state(part, options[k]);
+      if (options[k].empty()) return problem_.options.resize(nested);  // it always holds
+    }
+    auto is_impossible = [](const Terms& option) {
+      return !option[0].soft() && std::ranges::count(option, Kind::never, &Term::kind) > 0;
+    };
+    if (!std::ranges::all_of(options, is_impossible)) std::erase_if(options, is_impossible);
+    if (options.size() == 1)
+      return void(into.insert(into.end(), options[0].begin(), options[0].end()));
+
+    Term term = begin(s.rule, Kind::choice, options[0][0].a, kNone, -kInfinity, kInfinity);
+    term.first = static_cast<int>(problem_.options.size());
     term.second = static_cast<int>(options.size());
-    for (auto& option : options) {
+    term.tolerance = options[0][0].tolerance;
+    for (Terms& option : options) {
       for (const Term& part : option) term.tolerance = std::min(term.tolerance, part.tolerance);
       problem_.options.push_back(std::move(option));
     }
-    auto share_tolerance = [&](auto& self, const Term& choice) -> void {
-      for (int k = choice.first; k < choice.first + choice.second; ++k) {
-        for (Term& part : problem_.options[k]) {
-          part.tolerance = term.tolerance;
-          if (part.kind == Kind::choice) self(self, part);
-        }
-      }
-    };
-    share_tolerance(share_tolerance, term);
-    add(term);
+    add(term, into);
   }
+
+  Problem& problem_;
+  const Structure& structure_;
+  const Values& values_;
+  std::vector<Origin>* origins_;
+  Origin origin_{};              // of the terms being added
+  std::vector<int> first_rows_;  // by matrix
+  std::vector<Callback> callbacks_;
+  std::vector<std::vector<int>> callback_variables_;
+};
+
+}  // namespace
+
+Problem build(const std::shared_ptr<const Structure>& structure, const Values& values,
+              std::vector<Origin>* origins) {
+  Problem problem;
+  problem.structure = structure;
+  Builder(problem, values, origins).run();
+  return problem;
 }
 
-Problem Builder::finish() {
-  Problem& p = problem_;
-  require(open_.empty(), "a choice is still open");
-  p.start.conservativeResizeLike(Vector::Zero(p.size() * p.stride));
-  p.mobility.conservativeResizeLike(Vector::Zero(p.size() * p.stride));
-  for (const auto& [centre, index] : obstacles_) {
-    p.start.segment(p.variable(index, 0), std::min(p.space, 3)) = centre.head(std::min(p.space, 3));
-  }
-  for (Group& spacing : shared_->groups) {
-    spacing.members.resize(p.size());
-    if (std::ranges::count(spacing.members, false) == 0) spacing.members.clear();
-    spacing.allowed.insert(spacing.allowed.end(), exempt_.begin(), exempt_.end());
-    std::ranges::sort(spacing.allowed);
-  }
-  // Between turned boxes a gap is measured along face normals, which reaches further at corners.
-  if (!std::ranges::all_of(p.bodies, &Body::upright)) shared_->widest_gap *= std::numbers::sqrt2;
-  p.classify();
-  p = in_local_order(std::move(p));
-  p.find_chain();
-  return std::move(p);
+std::optional<Term> restate(Problem& problem, const Values& values, const Origin& origin) {
+  const std::vector<Term> terms = Builder(problem, values, nullptr).terms_of(*origin.statement);
+  return origin.ordinal < std::ssize(terms) ? std::optional(terms[origin.ordinal]) : std::nullopt;
 }
 
 }  // namespace ontonet

@@ -14,7 +14,7 @@ Slope body_slope(const Term& term, const State& state) {
     case Kind::gap:
       return surface_distance(state.pair(term.a, term.b), term.locked);
     case Kind::farthest:
-      return farthest_distance(state.pair(term.a, term.b));
+      return farthest_distance(state.pair(term.a, term.b), term.corner_a);
     default:
       return heading(term, state);
   }
@@ -25,7 +25,8 @@ double choice_violation(const Term& term, const State& state) {
   for (const auto& option : state.problem.options_of(term)) {
     double worst = -kInfinity;
     for (const Term& part : option) {
-      if ((worst = std::max(worst, violation(part, state))) >= least) break;
+      const double amount = violation(part, state);
+      if ((worst = std::isnan(amount) ? kInfinity : std::max(worst, amount)) >= least) break;
     }
     least = std::min(least, worst);
   }

@@ -25,6 +25,7 @@ template <class Emit>
   }
   if (term.kind == Kind::linear) return linear(term, state, emit);
   if (term.kind == Kind::custom) return custom(term, state, emit);
+  if (term.kind == Kind::never) return 0;
 
   const Problem& problem = state.problem;
   const Slope slope = body_slope(term, state);

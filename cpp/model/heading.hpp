@@ -15,6 +15,15 @@ inline double wanted_yaw(const Term& term, const State& state) {
   return line.x() == 0 && line.y() == 0 ? state.yaw(term.a) : std::atan2(-line.x(), line.y());
 }
 
+inline bool is_exact_heading(const Term& term) {
+  return term.kind == Kind::heading && !term.soft() && term.lower == term.upper;
+}
+
+// Turns one of an exact heading's objects so that it holds.
+inline void pin(const Term& term, int object, State& state) {
+  state.set_yaw(object, object == term.a ? wanted_yaw(term, state) : state.yaw(term.a) - term.nx);
+}
+
 inline Slope heading(const Term& term, const State& state) {
   const double size = state.problem.bodies[term.a].size;
   Slope slope{size * wrap(state.yaw(term.a) - wanted_yaw(term, state)), Vec3::Zero(), size, -size};

@@ -1,4 +1,4 @@
-// difference: f = x[a, i] − x[b, j], or x[a, i] alone.
+// difference: f = nx · (x[a, i] − x[b, j]), or without b.
 // linear:     f = Σ coefficient · x[variable].
 #pragma once
 
@@ -9,11 +9,11 @@ namespace ontonet {
 template <class Emit>
 double difference(const Term& term, const State& state, Emit&& emit) {
   const int plus = state.problem.variable(term.a, term.first);
-  emit(plus, 1.0);
-  if (term.b == kNone) return state.x[plus];
+  emit(plus, term.nx);
+  if (term.b == kNone) return term.nx * state.x[plus];
   const int minus = state.problem.variable(term.b, term.second);
-  emit(minus, -1.0);
-  return state.x[plus] - state.x[minus];
+  emit(minus, -term.nx);
+  return term.nx * (state.x[plus] - state.x[minus]);
 }
 
 template <class Emit>

@@ -69,7 +69,9 @@ std::vector<int> graph_order(const Problem& problem) {
 }  // namespace
 
 Problem in_local_order(Problem problem) {
-  if (problem.size() <= kFitsInCache) return problem;
+  // The sparse method has an order of its own.
+  if (problem.size() <= kFitsInCache || (problem.traits.rows && problem.is_convex()))
+    return problem;
   const std::vector<int> order =
       problem.has_groups() ? spatial_order(problem) : graph_order(problem);
   const Groups<> terms_of(problem.size(), [&](auto&& add) {

@@ -19,6 +19,11 @@ bool Problem::is_constant(const Term& term) const {
     return mobility[variable(term.a, term.first)] == 0 &&
            (term.b == kNone || mobility[variable(term.b, term.second)] == 0);
   }
+  if (term.kind == Kind::never) return true;
+  if (term.kind == Kind::linear) {
+    return std::ranges::all_of(entries_of(term),
+                               [&](const Entry& entry) { return mobility[entry.variable] == 0; });
+  }
   bool constant = true;
   for_each_object(term, [&](int object) { constant &= bodies[object].fixed; });
   return constant;
@@ -30,6 +35,7 @@ bool Problem::depends_on_turn(const Term& term) const {
     case Kind::linear:
     case Kind::radial:
     case Kind::custom:
+    case Kind::never:
     case Kind::choice:
       return false;
     default:
@@ -43,6 +49,7 @@ bool Problem::is_convex(const Term& term) {
     case Kind::linear:
     case Kind::plane:
     case Kind::heading:
+    case Kind::never:
       return true;
     case Kind::radial:
     case Kind::gap:
@@ -51,6 +58,23 @@ bool Problem::is_convex(const Term& term) {
     default:
       return false;
   }
+}
+
+std::pair<Vector, Vector> Problem::hard_bounds() const {
+  Vector highest = Vector::Constant(start.size(), kInfinity), lowest = -highest;
+  auto limit = [&](int at, double slope, const Term& term) {
+    const double one = term.lower / slope, other = term.upper / slope;
+    lowest[at] = std::max(lowest[at], std::min(one, other));
+    highest[at] = std::min(highest[at], std::max(one, other));
+  };
+  for (const Term& term : terms) {
+    if (term.soft() || term.b != kNone) continue;
+    if (term.kind == Kind::difference) limit(variable(term.a, term.first), term.nx, term);
+    // Where a turning box must be, its centre must be.
+    if (term.kind == Kind::plane && term.nx * term.ny == 0 && term.reach_a < 0)
+      limit(variable(term.a, term.ny != 0), term.nx + term.ny, term);
+  }
+  return {lowest, highest};
 }
 
 // Corners at distance r from the centre each move by a chord, 2r·sin(θ/2).
@@ -86,7 +110,9 @@ Problem Problem::part(std::span<const int> objects, std::span<const Term> from,
   part.dim = dim, part.space = space, part.stride = stride;
   part.start = gather(start, objects);
   part.mobility = gather(mobility, objects);
-  part.shared = shared;
+  if (earlier_moves.size()) part.earlier_moves = gather(earlier_moves, objects);
+  part.structure = structure, part.groups = groups, part.rooms = rooms, part.callbacks = callbacks;
+  part.widest_gap = widest_gap, part.rounds_pairs = rounds_pairs;
   part.waived = waived;
   part.bodies.reserve(objects.size());
   for (int object : objects) part.bodies.push_back(bodies[object]);
@@ -135,7 +161,7 @@ Problem Problem::isolate(std::span<const Term> chosen, std::vector<int>& objects
   std::iota(all.begin(), all.end(), 0);
   Problem alone = part(objects, chosen, all);
   if (has_groups()) {
-    alone.shared = std::make_shared<Shared>(Shared{{}, shared->callbacks, 0, shared->rounding});
+    alone.groups = {}, alone.widest_gap = 0;
     alone.classify();
   }
   return alone;
@@ -145,20 +171,22 @@ void Problem::classify() {
   traits = {};
   auto note = [&](const Term& term) {
     const bool turned = depends_on_turn(term), convex = is_convex(term);
-    const bool straight = convex && term.kind <= Kind::plane;
-    const bool either = term.kind == Kind::choice || term.kind == Kind::apart;
+    const bool straight = term.straight() || term.kind == Kind::never;
     const bool pins = term.kind == Kind::heading && term.b == kNone;
     traits.differences &= term.kind == Kind::difference && !term.soft();
     traits.convex &= convex && !turned;
-    traits.searchable &=
-        either || straight || (convex && !term.soft() && (pins || term.kind != Kind::heading));
+    traits.searchable &= term.either() || straight ||
+                         (convex && !term.soft() && (pins || term.kind != Kind::heading));
+    traits.rows |= term.kind == Kind::linear;
+    traits.curved |= turned || !(straight || term.either());
+    traits.unsized |= term.tolerance == 0;
     traits.choices |= term.kind == Kind::choice;
     traits.rigid |= term.kind == Kind::radial && term.lower == term.upper && !term.soft();
   };
   std::ranges::for_each(terms, note);
   for (const auto& option : options) std::ranges::for_each(option, note);
 
-  for (const Group& group : shared->groups) {
+  for (const Group& group : groups) {
     traits.differences &= group.softness == 0;
     for (const Body& body : bodies) {
       if (!group.has(body)) continue;
@@ -168,26 +196,28 @@ void Problem::classify() {
   }
   traits.differences &= !traits.balls;
   traits.searchable &= !traits.balls;
+  traits.curved |= traits.balls || (has_groups() && turning());
 }
 
 void Problem::find_chain() {
   if (!traits.differences || has_groups() || terms.empty()) return;
-  std::vector<ChainLink> next(start.size(), {kNone, 0});
+  std::vector<ChainLink> next(start.size(), {kNone, kNone, 0});
   std::vector<bool> follows(start.size());
   for (const Term& term : terms) {
     if (term.b == kNone || (term.lower > -kInfinity && term.upper < kInfinity)) return;
     int low = variable(term.b, term.second), high = variable(term.a, term.first);
     if (term.lower == -kInfinity) std::swap(low, high);
     if (next[low].variable != kNone || follows[high] || mobility[low] * mobility[high] == 0) return;
-    next[low] = {high, term.lower == -kInfinity ? -term.upper : term.lower};
+    const double gap = (term.lower == -kInfinity ? -term.upper : term.lower) / term.nx;
+    next[low] = {high, static_cast<int>(&term - terms.data()), gap};
     follows[high] = true;
   }
   int first = 0;
   while (first < start.size() && (follows[first] || next[first].variable == kNone)) ++first;
   if (first == start.size()) return;
-  for (chain = {{first, 0}}; next[chain.back().variable].variable != kNone;) {
-    const auto [following, gap] = next[chain.back().variable];
-    chain.push_back({following, chain.back().offset + gap});
+  for (chain = {{first, kNone, 0}}; next[chain.back().variable].variable != kNone;) {
+    const auto [following, term, gap] = next[chain.back().variable];
+    chain.push_back({following, term, chain.back().offset + gap});
   }
   if (chain.size() != terms.size() + 1) chain = {};
 }

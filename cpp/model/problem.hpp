@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/term.hpp"
+#include "runtime/rounding.hpp"
 
 namespace ontonet {
 
@@ -36,19 +37,22 @@ struct Group {
   }
 };
 
-// A user's function of `rows` groups of numbers. It is always called on all of them.
-struct Callback {
-  int rows = 0;
-  Vector inputs;  // at the start
-  std::function<void(const Vector& inputs, Vector& values, Vector& gradients)> call;
+// Bodies that a hard rule keeps wholly within a box, and perhaps within a polygon in plan.
+struct Room {
+  std::vector<bool> members;  // by id
+  Vec3 lower, upper;
+  std::vector<Vec2> corners;
+  int rule = kNone;
+
+  bool has(const Body& body) const { return !body.obstacle && members[body.id]; }
 };
 
-// What a problem shares with its parts.
-struct Shared {
-  std::vector<Group> groups;
-  std::vector<Callback> callbacks;
-  double widest_gap = 0;
-  double rounding = 0;  // the least tolerance that the coordinates' size allows
+// A user's function of rows of numbers. It is always called on all of them.
+struct Callback {
+  using Call = std::function<void(const Vector& inputs, Vector& values, Vector& gradients)>;
+  Vector inputs;           // at the start
+  Vector lowest, highest;  // of each input
+  Call call;
 };
 
 // Which methods can apply.
@@ -58,12 +62,25 @@ struct Traits {
   bool searchable = true;   // the exact search can enforce every term
   bool balls = false;       // some group has curved contacts
   bool choices = false;
-  bool rigid = false;  // some distance is exact
+  bool rigid = false;    // some distance is exact
+  bool rows = false;     // some term is a general linear row
+  bool curved = false;   // some term, or contact of a group, bends or turns
+  bool unsized = false;  // some term has no length of its own
 };
+
+// A term may miss by this share of its own length.
+inline constexpr double kShareOfLength = 1e-6;
+
+inline float tolerance_for(double length) {
+  return length < kInfinity ? static_cast<float>(kShareOfLength * length) : 0;
+}
+
+class Structure;
 
 // A variable, and the least by which it must exceed the first of its chain.
 struct ChainLink {
   int variable;
+  int term;  // that ties it to the one before
   double offset;
 };
 
@@ -77,7 +94,13 @@ struct Problem {
   std::vector<Term> terms;
   std::vector<std::vector<Term>> options;  // of choices
   std::vector<Entry> entries;              // of linear and custom terms
-  std::shared_ptr<const Shared> shared;
+  Vector earlier_moves;  // that led to the start, if it is an earlier answer; or empty
+  std::shared_ptr<const Structure> structure;  // owns the groups and the rooms
+  std::span<const Group> groups;
+  std::span<const Room> rooms;
+  std::shared_ptr<const std::vector<Callback>> callbacks;  // null if there are none
+  double widest_gap = 0;
+  bool rounds_pairs = false;          // in a working copy: a pair's tolerance covers its rounding
   std::vector<std::uint64_t> waived;  // sorted keys of ids that no group covers
   std::vector<int> ids;               // of the bodies, if they were reordered
   Traits traits;
@@ -85,7 +108,7 @@ struct Problem {
 
   int size() const { return static_cast<int>(bodies.size()); }
   bool turning() const { return stride > dim; }
-  bool has_groups() const { return !shared->groups.empty(); }
+  bool has_groups() const { return !groups.empty(); }
   int variable(int object, int coordinate) const { return object * stride + coordinate; }
   bool turns(int object) const { return object != kNone && bodies[object].turns; }
 
@@ -96,8 +119,26 @@ struct Problem {
     return std::span(options).subspan(term.first, term.second);
   }
 
-  float tolerance(double size) const {
-    return static_cast<float>(std::max(1e-6 * size, shared->rounding));
+  bool is_convex() const { return traits.convex && !has_groups(); }
+
+  double rounding_of(int object) const {
+    return kRounding * start.segment(variable(object, 0), space).lpNorm<Eigen::Infinity>();
+  }
+  double smaller_size(const Term& term) const {
+    auto size = [&](int k) {
+      return k != kNone && bodies[k].has_extent() ? bodies[k].size : kInfinity;
+    };
+    return std::min(size(term.a), size(term.b));
+  }
+
+  // A term's own length is the `extent` of its smaller body. Where a point takes part, or it is not
+  // `spatial`, the gap or distance that it states counts too. A place, such as a wall's, does not.
+  float tolerance_of(const Term& term, double extent, bool spatial) const {
+    const bool placed = term.b == kNone && term.kind != Kind::radial;
+    const bool sized = spatial && bodies[term.a].has_extent() &&
+                       (term.b == kNone || bodies[term.b].has_extent() || bodies[term.b].obstacle);
+    const double stated = std::min(std::abs(term.lower), std::abs(term.upper));
+    return tolerance_for(placed || sized || stated == 0 ? extent : std::min(extent, stated));
   }
 
   // Visits the objects of a term, some perhaps more than once.
@@ -118,7 +159,7 @@ struct Problem {
   // Whether some group covers two objects, of which one can move.
   bool is_kept_apart(int a, int b) const {
     return !(bodies[a].fixed && bodies[b].fixed) &&
-           std::ranges::any_of(shared->groups,
+           std::ranges::any_of(groups,
                                [&](const Group& s) { return s.covers(bodies[a], bodies[b]); });
   }
 
@@ -127,7 +168,7 @@ struct Problem {
   void for_each_pair_term(int a, int b, Visit&& visit) const {
     const Body &one = bodies[a], &other = bodies[b];
     if (!waived.empty() && std::ranges::binary_search(waived, pair_key(one.id, other.id))) return;
-    for (const Group& group : shared->groups) {
+    for (const Group& group : groups) {
       if (!group.covers(one, other)) continue;
       keep_apart(
           {.lower = group.gap, .softness = group.softness, .a = a, .b = b, .rule = group.rule},
@@ -139,10 +180,12 @@ struct Problem {
   template <class Visit>
   void keep_apart(Term term, Visit&& visit) const {
     const Body &a = bodies[term.a], &b = bodies[term.b];
-    term.tolerance = tolerance(std::min(a.size, b.size));
+    term.tolerance = tolerance_of(term, smaller_size(term), true);
+    if (rounds_pairs)
+      term.tolerance = std::max(term.tolerance, static_cast<float>(rounding_of(term.a)));
     if (!a.box && !b.box) {
       term.kind = Kind::radial;
-      term.second = space;
+      term.first = 0, term.second = space;
       if ((term.lower += a.radius + b.radius) <= 0) return;
     } else {
       term.kind = a.radius + b.radius > 0 ? Kind::gap : Kind::apart;
@@ -161,6 +204,9 @@ struct Problem {
   bool depends_on_turn(const Term& term) const;
   // Whether f is linear, or is convex and bounded from above only, while nothing turns.
   static bool is_convex(const Term& term);
+
+  // The least and the most that hard terms on one variable allow it to be.
+  std::pair<Vector, Vector> hard_bounds() const;
 
   double cost_of_turn(int object, double stored) const;
   double cost_of_moves(const Vector& x) const;

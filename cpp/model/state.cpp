@@ -12,7 +12,7 @@ void State::refresh() {
       right_[object] = turn(object) == 0 ? problem.bodies[object].right : direction(yaw(object));
     }
   }
-  if (!problem.shared->callbacks.empty()) call_customs(*this);
+  if (problem.callbacks) call_customs(*this);
 }
 
 std::vector<Bounds> State::bounds(double margin, const Context& context) const {
@@ -20,8 +20,8 @@ std::vector<Bounds> State::bounds(double margin, const Context& context) const {
   parallel_blocks(context, problem.size(), 16384, [&](int begin, int end) {
     for (int object = begin; object < end; ++object) {
       const Body& body = problem.bodies[object];
-      const Vec3 half = upright_half(body, right(object)).array() +
-                        (problem.shared->widest_gap / 2 + margin * body.size);
+      const Vec3 half =
+          upright_half(body, right(object)).array() + (problem.widest_gap / 2 + margin * body.size);
       boxes[object] = {centre(object) - half, centre(object) + half};
     }
   });

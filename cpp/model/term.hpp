@@ -23,19 +23,20 @@ enum class Kind : std::uint8_t {
   heading,     // a yaw, less another
   bearing,     // a yaw, less the direction to another object
   custom,      // a user's function
+  never,       // 0, which is out of its bounds whatever the tolerance
   choice,      // either-or: no f, but options that are lists of terms
 };
 
 struct Term {
   double lower = -kInfinity, upper = kInfinity;
   double softness = 0;    // 1 / weight; 0 if hard
-  double nx = 0, ny = 0;  // plane: the normal. heading, bearing: nx is the angle
+  double nx = 1, ny = 0;  // plane: the normal. difference: nx > 0 scales it. heading: an angle
   int a = kNone, b = kNone;
   // difference: a's coordinate and b's. radial: a block's first coordinate and its length.
   // linear, custom: a range of entries. choice: a range of options.
   int first = 0, second = 0;
-  int rule = kNone;  // index in the scene's rules
-  float tolerance = 0;
+  int rule = kNone;     // index in the scene's rules
+  float tolerance = 0;  // from its own lengths; 0 if it has none. See tolerance.hpp
   Kind kind = Kind::difference;
   std::int8_t reach_a = 0, reach_b = 0;    // plane: how each body's reach counts, −1, 0 or 1
   std::int8_t corner_a = 0, corner_b = 0;  // see reach()
@@ -43,6 +44,11 @@ struct Term {
   std::uint8_t locked = 0;                 // apart, gap: see is_open()
 
   bool soft() const { return softness > 0; }
+  bool straight() const { return kind <= Kind::plane; }  // f is linear while nothing turns
+  bool round() const { return kind == Kind::radial || kind == Kind::gap || kind == Kind::farthest; }
+  bool either() const { return kind == Kind::apart || kind == Kind::choice; }
+  // The bound that a multiplier of this sign pushes against.
+  double bound(double sense) const { return sense > 0 ? lower : upper; }
   double excess(double value) const { return std::max(lower - value, value - upper); }
   double allowed(const Context& context) const {
     return context.tolerance > 0 ? context.tolerance : tolerance;

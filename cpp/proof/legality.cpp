@@ -11,14 +11,17 @@ template <class Find>
 Audit audit_with(const State& state, Scope scope, const Context& context, Find&& find) {
   const Problem& problem = state.problem;
   Audit result;
-  std::atomic<double> worst = 0;
+  std::atomic<double> worst = 0;  // of the hard terms that hold
   // Soft terms are all listed at first, as even the least violation adds to the penalty.
   auto measure = [&](const Term& term, double& most) {
     const double amount = violation(term, state);
     if (amount <= 0 || (scope == Scope::movable && problem.is_constant(term))) return 0.0;
+    if (std::isnan(amount)) return kInfinity;
     if (term.soft()) return amount;
+    const bool small = amount <= term.allowed(context) && term.kind < Kind::never;
+    if (!small && !is_tolerable(term, amount, state, context, 1)) return amount;
     most = std::max(most, amount);
-    return amount <= term.allowed(context) ? 0 : amount;
+    return 0.0;
   };
   auto note_worst = [&](double most) {
     for (double seen = worst; most > seen && !worst.compare_exchange_weak(seen, most);) {
@@ -61,10 +64,17 @@ Audit audit_with(const State& state, Scope scope, const Context& context, Find&&
   result.worst = worst;
   result.feasible = result.complete;
   std::erase_if(result.violations, [&](const Violation& found) {
-    result.feasible &= found.term.soft();
-    if (!found.term.soft()) return false;
-    result.penalty += squared_violation(found.term, state) / found.term.softness;
-    return found.amount <= found.term.allowed(context);
+    const auto& [term, amount, index] = found;
+    const bool fixed = scope == Scope::everything && problem.is_constant(term);
+    Breaches& kind = fixed ? result.fixed : result;
+    if (term.soft()) {
+      kind.penalty += std::isinf(amount) ? amount : squared_violation(term, state) / term.softness;
+      if (is_tolerable(term, amount, state, context, 1)) return true;
+    } else {
+      kind.feasible = false, kind.worst = std::max(kind.worst, amount);
+    }
+    if (fixed) kind.violations.push_back(found);
+    return fixed;
   });
   return result;
 }

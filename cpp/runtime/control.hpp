@@ -1,8 +1,10 @@
 // Time limits, work budgets and interruption.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -52,13 +54,19 @@ struct Context {
   int threads = 1;
   double tolerance = 0;  // absolute; 0 leaves each term its own
   double time_limit = std::numeric_limits<double>::infinity();
-  Clock::time_point start = Clock::now();
+  double effort = 1;  // scales every budget
+  Clock::time_point start = std::isinf(time_limit) ? Clock::time_point() : Clock::now();
 
-  bool expired() const { return control.interrupted() || seconds_since(start) >= time_limit; }
+  bool expired() const {
+    return control.interrupted() || (!std::isinf(time_limit) && seconds_since(start) >= time_limit);
+  }
+  std::int64_t work(double units) const {
+    return static_cast<std::int64_t>(std::min(units * effort, 1e18));
+  }
   void report(double violation) const {
     control.violation.store(violation, std::memory_order_relaxed);
   }
-  Context serial() const { return {control, 1, tolerance, time_limit, start}; }
+  Context serial() const { return {control, 1, tolerance, time_limit, effort, start}; }
 };
 
 // Counts work, so that an answer depends on neither the machine nor its load.

@@ -1,97 +1,46 @@
 #include "solver/conflict.hpp"
 
-#include <map>
-#include <optional>
 #include <set>
-#include <tuple>
 
-#include "runtime/groups.hpp"
 #include "solver/local/escape.hpp"
+#include "solver/local/working_copy.hpp"
+#include "solver/options.hpp"
 #include "solver/search/search.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr std::size_t kLargestSearch = 2000;  // terms
-constexpr std::int64_t kProofWork = 300'000;
-constexpr int kRestarts = 12;
-constexpr double kSoftness = 1e-3;
+using namespace options::conflict;
 
 auto identity(const Term& t) {
-  return std::tuple(t.rule, t.kind, t.a, t.b, t.first, t.second, t.lower, t.upper, t.nx, t.ny,
-                    t.corner_a, t.corner_b);
+  return std::tuple(t.rule, t.kind, t.a, t.b, t.first, t.second, t.lower, t.upper, t.nx, t.ny);
 }
 
-// The terms that a proof needs, if there is one.
-std::optional<Core> prove(const Problem& problem, const Core& terms, Budget& shared,
-                          const Context& context) {
-  if (terms.empty() || terms.size() > kLargestSearch) return std::nullopt;
+// Refutes the terms alone, if the search can. The proof's core is those of them that it needs.
+Proof refute(const Problem& problem, const Core& terms, Budget& budget, const Context& context) {
+  Proof proof;
+  if (terms.empty() || terms.size() > kLargestSuspect) return proof;
   std::vector<int> objects;
   Problem alone = problem.isolate(terms, objects);
-  for (std::size_t index = 0; index < terms.size(); ++index)
-    alone.terms[index].rule = static_cast<int>(index);
-  Budget budget(context, kProofWork);
-  const Proposal attempt = search(alone, Goal::any, budget, context);
-  shared.spend(kProofWork - budget.left() + 20 * terms.size());
-  if (attempt.status != Status::infeasible) return std::nullopt;
+  for (int index = 0; index < std::ssize(terms); ++index) alone.terms[index].rule = index;
+  Budget own(context, std::min(budget.left(), context.work(kProofWork)));
+  const std::int64_t before = own.left();
+  const Proof found(alone, search_any(alone, own, context).evidence, context);
+  budget.spend(before - own.left() + 20 * terms.size());
+  if (!found.refutes()) return proof;
   Core needed;
-  for (const Term& term : attempt.cores[0]) needed.push_back(terms[term.rule]);
-  return needed;
+  for (const Term& term : found.cores[0]) needed.push_back(terms[term.rule]);
+  proof.adopt_refutation(found, {needed});
+  return proof;
 }
 
-}  // namespace
-
-std::vector<Core> strained(const Problem& problem, const Audit& found) {
-  std::vector<Violation> broken = found.violations;
-  std::erase_if(broken, [](const Violation& v) { return v.term.soft(); });
-  std::ranges::stable_sort(broken, std::greater{}, &Violation::amount);
-  Components groups(problem.size());
-  std::vector<int> anchors;
-  for (const Violation& violated : broken) {
-    int anchor = kNone;
-    problem.for_each_object(violated.term, [&](int object) {
-      if (!problem.bodies[object].fixed)
-        groups.join(anchor == kNone ? anchor = object : anchor, object);
-    });
-    anchors.push_back(anchor == kNone ? violated.term.a : anchor);
-  }
-  std::map<int, std::size_t> places;
-  std::vector<Core> cores;
-  for (std::size_t k = 0; k < broken.size(); ++k) {
-    const auto [place, fresh] = places.emplace(groups.root(anchors[k]), cores.size());
-    if (fresh) cores.emplace_back();
-    cores[place->second].push_back(broken[k].term);
-  }
-  // A choice that holds, such as a quarter turn, may still be what blocks the others.
-  for (const Term& term : problem.terms) {
-    const bool binding = term.kind == Kind::choice || term.kind == Kind::heading;
-    const auto place = binding && !term.soft() ? places.find(groups.root(term.a)) : places.end();
-    if (place == places.end()) continue;
-    Core& core = cores[place->second];
-    if (core.size() < kLargestSearch && std::ranges::count(core, identity(term), identity) == 0)
-      core.push_back(term);
-  }
-  return cores;
-}
-
-std::vector<Core> proved_cores(const Problem& problem, const std::vector<Core>& suspects,
-                               const Context& context) {
-  Budget budget(context, 10 * kProofWork + 1000 * suspects.size());
-  std::vector<Core> cores;
-  for (const Core& suspect : suspects) {
-    if (budget.exhausted()) break;
-    const Core deepest(suspect.begin(), suspect.begin() + std::min(suspect.size(), kLargestSearch));
-    if (auto core = prove(problem, deepest, budget, context)) cores.push_back(std::move(*core));
-  }
-  return cores;
-}
-
+// Drops terms while the rest is still proved impossible.
 Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Context& context) {
   for (std::size_t next = 0; next < core.size() && !budget.exhausted();) {
     Core rest = core;
     rest.erase(rest.begin() + next);
-    if (auto smaller = prove(problem, rest, budget, context)) {
-      core = std::move(*smaller);
+    if (Proof proof = refute(problem, rest, budget, context); proof.refutes()) {
+      core = std::move(proof.cores[0]);
     } else {
       ++next;
       budget.spend(core.size());
@@ -100,12 +49,13 @@ Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Cont
   return core;
 }
 
-Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& budget,
-                  const Context& context) {
+// Drops terms while a local search from x still fails on the rest.
+Core shrink_suspected(const Problem& problem, const Vector& x, Core core, Budget& budget,
+                      const Context& context) {
   auto fails = [&](std::span<const Term> terms) {
     if (terms.empty()) return false;
     std::vector<int> objects;
-    const Problem alone = problem.isolate(terms, objects);
+    const Problem alone = working_copy(problem.isolate(terms, objects), context);
     Vector at = problem.gather(x, objects);
     return !escape(alone, at, kRestarts, 0, budget, context) && !budget.exhausted();
   };
@@ -120,31 +70,38 @@ Core shrink_local(const Problem& problem, const Vector& x, Core core, Budget& bu
   return core;
 }
 
+// Makes the cores' terms soft and stiff, so that they share the violation and the rest can hold.
 Problem soften(const Problem& problem, const std::vector<Core>& cores) {
   Problem soft = problem;
+  soft.chain.clear();
   auto loosen = [&](auto& self, Term& term) -> void {
     if (term.rule == kNone) return;  // how an object may turn is not a rule to bend
-    double mobility = 0;
-    soft.for_each_object(term, [&](int object) {
-      mobility =
-          std::max(mobility, soft.mobility.segment(object * soft.stride, soft.stride).maxCoeff());
-    });
-    term.softness = kSoftness * (mobility > 0 ? mobility : 1);
+    double freedom = 0;
+    if (term.kind == Kind::linear) {
+      for (const auto& [variable, slope] : soft.entries_of(term))
+        freedom = std::max(freedom, soft.mobility[variable] * square(slope));
+    } else {
+      soft.for_each_object(term, [&](int object) {
+        freedom =
+            std::max(freedom, soft.mobility.segment(object * soft.stride, soft.stride).maxCoeff());
+      });
+      if (term.kind == Kind::difference) freedom *= square(term.nx);
+    }
+    term.softness = kSoftness * (freedom > 0 ? freedom : 1);
     for (int option = 0; term.kind == Kind::choice && option < term.second; ++option) {
       for (Term& part : soft.options[term.first + option])
         self(self, part), part.softness = term.softness;
     }
   };
   std::set<decltype(identity(Term{}))> blamed;
-  for (const Core& core : cores) {
-    for (const Term& term : core) blamed.insert(identity(term));
-  }
   // A blamed pair leaves its group, and gets terms of its own.
   std::set<std::pair<int, int>> pairs;
   for (const Core& core : cores) {
     for (const Term& term : core) {
-      const bool of_group = std::ranges::count(problem.shared->groups, term.rule, &Group::rule) > 0;
-      if (!of_group || !pairs.insert(std::minmax(term.a, term.b)).second) continue;
+      blamed.insert(identity(term));
+      const bool of_group = std::ranges::count(problem.groups, term.rule, &Group::rule) > 0;
+      if (!of_group || term.b == kNone || !pairs.insert(std::minmax(term.a, term.b)).second)
+        continue;
       problem.for_each_pair_term(term.a, term.b,
                                  [&](const Term& made) { soft.terms.push_back(made); });
       soft.waived.push_back(pair_key(problem.bodies[term.a].id, problem.bodies[term.b].id));
@@ -156,6 +113,93 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores) {
   }
   soft.classify();
   return soft;
+}
+
+// Whether the state breaks no hard term outside the cores.
+bool is_explained(const Audit& found, const std::vector<Core>& cores) {
+  std::set<decltype(identity(Term{}))> blamed;
+  for (const Core& core : cores) {
+    for (const Term& term : core) blamed.insert(identity(term));
+  }
+  return found.complete && std::ranges::all_of(found.violations, [&](const Violation& broken) {
+           return broken.term.soft() || blamed.contains(identity(broken.term));
+         });
+}
+
+}  // namespace
+
+void refute_suspects(const Problem& problem, const std::vector<Core>& suspects, Proof& proof,
+                     const Context& context) {
+  Budget budget(context, context.work(10 * kProofWork + 1000.0 * suspects.size()));
+  for (const Core& suspect : suspects) {
+    if (budget.exhausted()) break;
+    const Core deepest(suspect.begin(),
+                       suspect.begin() + std::min(suspect.size(), kLargestSuspect));
+    const Proof found = refute(problem, deepest, budget, context);
+    proof.adopt_refutation(found, found.cores);
+  }
+}
+
+std::vector<Finding> explain(const Job& job, Solution& solution) {
+  const Context& context = job.context;
+  std::vector<Finding> findings;
+  bool proved = solution.proof.refutes();
+  std::vector<Core> fresh = proved ? solution.proof.cores : std::move(solution.suspects);
+  solution.memory = {};
+  // The forest has already solved round the cycles of a large problem.
+  const bool solved_round = proved && solution.methods == method_named("forest") &&
+                            is_explained(solution.state.audit, fresh);
+  std::optional<Problem> softened;
+  Vector x = solution.state.x;
+  for (int round = 0; round < kRounds && !fresh.empty(); ++round) {
+    const Problem& rest = softened ? *softened : job.problem;
+    const bool large = rest.is_convex() && rest.terms.size() > options::plan::kLargestDense;
+    Budget budget(context, context.work(large ? kConvexShrinkWork : kShrinkWork));
+    for (Core& core : fresh) {
+      core = proved ? shrink_proved(rest, std::move(core), budget, context)
+                    : shrink_suspected(rest, x, std::move(core), budget, context);
+    }
+    // A crowd has no few culprits: its worst terms are reported, and its state is the best there
+    // is.
+    Core& largest = *std::ranges::max_element(fresh, {}, &Core::size);
+    const bool crowd = !proved && (largest.size() > kLargestGuess || fresh.size() > kMostGuesses);
+    if (crowd) largest.resize(std::min(largest.size(), kWorstListed)), fresh = {Core(largest)};
+    for (const Core& core : fresh) {
+      for (const Term& term : core) findings.push_back(describe(rest, term));
+    }
+    if (crowd || solved_round || context.expired()) break;
+
+    softened = soften(rest, fresh);
+    Solution next =
+        run_plan({*softened, context, job.search_work * options::plan::kAftermathShare});
+    if (context.expired()) break;
+    solution.methods |= next.methods;
+    proved = next.proof.refutes();
+    solution.proof.adopt_refutation(next.proof, {});
+    if (next.state.audit.feasible || !proved || next.state.x != softened->start)
+      x = std::move(next.state.x);
+    fresh = next.state.audit.feasible ? std::vector<Core>()
+            : proved                  ? next.proof.cores
+                                      : next.suspects;
+  }
+  if (softened) solution.state = Assessment(job.problem, std::move(x), context);
+  return findings;
+}
+
+Solution share_overlap(const Job& job, const Crowd& crowd) {
+  Problem soft = job.problem;
+  std::vector<Group> groups(soft.groups.begin(), soft.groups.end());
+  groups[crowd.group].softness = kCrowdSoftness * std::max(soft.mobility.maxCoeff(), 1e-300);
+  soft.groups = groups;
+  soft.classify();
+  Context brief = job.context;
+  brief.effort *= options::plan::kAftermathShare;
+  Solution solution = run_plan({soft, brief, job.search_work});
+  return {Assessment(job.problem, std::move(solution.state.x), job.context),
+          {},
+          {},
+          {},
+          solution.methods};
 }
 
 }  // namespace ontonet

@@ -1,104 +1,168 @@
 #include "solver/plan.hpp"
 
 #include "solver/conflict.hpp"
+#include "solver/convex/sparse.hpp"
+#include "solver/crowd.hpp"
+#include "solver/difference/chain.hpp"
 #include "solver/difference/pile.hpp"
-#include "solver/local/curved.hpp"
+#include "solver/local/local.hpp"
+#include "solver/local/newton.hpp"
+#include "solver/options.hpp"
 #include "solver/search/search.hpp"
+#include "solver/snap.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr int kRoomSized = 24;  // larger clusters rarely finish, so they get a share of the work
-constexpr int kConflictRounds = 6;
-constexpr std::size_t kLargestGuess = 20, kMostGuesses = 100;  // of cores that are not proved
-constexpr std::int64_t kShrinkWork = 3'000'000;
+using namespace options::plan;
 
-int count_movable(const Problem& problem) {
-  return static_cast<int>(std::ranges::count(problem.bodies, false, &Body::fixed));
+// What the choice of a method rests on.
+struct Facts : Traits {
+  explicit Facts(const Job& job) : Traits(job.problem.traits), warm(job.warm) {
+    const Problem& problem = job.problem;
+    const auto movable = std::ranges::count(problem.bodies, false, &Body::fixed);
+    chain = !problem.chain.empty();
+    one_basin = problem.is_convex();
+    sides = choices ||
+            (problem.has_groups() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
+    small = problem.size() <= 4 * kLargestSearched && movable <= kLargestSearched &&
+            std::max(problem.start.size(), std::ssize(problem.terms)) <= kLargestSearchedArrays &&
+            (!one_basin || problem.terms.size() <= kLargestDense) && job.search_work > 0;
+    exact = small && searchable && (movable <= kRoomSized || !sides);
+    const auto mobility = problem.mobility.array();
+    weighted = mobility.size() && (mobility > 0 && mobility < mobility.maxCoeff()).any();
+  }
+
+  bool warm, chain, one_basin;
+  bool sides;     // there is something to choose
+  bool small;     // enough for the search to help
+  bool exact;     // the search is likely to finish, on every term
+  bool weighted;  // unequally
+  // So far:
+  bool legal = false;    // some state is
+  bool stalled = false;  // the last method's state is not
+};
+
+struct Step {
+  Methods name;
+  Method* method;
+  bool (*suits)(const Facts&);
+  double share_of_work = 1;
+};
+
+// clang-format off
+constexpr Step kPlan[] = {
+  {method_named("chain"),  solve_chain,  [](const Facts& f) { return f.chain; }},
+  {method_named("search"), find_nearest, [](const Facts& f) { return f.exact; }},
+  // Where it cannot finish, a short search still finds good sides for the methods below.
+  {method_named("search"), find_nearest, [](const Facts& f) { return f.small && !f.exact && (f.searchable || (f.sides && !f.warm)); }, kGuessShare},
+  {method_named("forest"), solve_pile,   [](const Facts& f) { return f.differences; }},
+  {method_named("sparse"), solve_sparse, [](const Facts& f) { return f.one_basin || (f.rows && !f.legal); }},
+  {method_named("local"),  solve_locally, [](const Facts& f) { return !f.legal || !f.differences; }},
+  // Rules that are hard to meet may be impossible, whatever the weights.
+  {method_named("sparse"), solve_sparse_unweighted, [](const Facts& f) { return !f.legal && (f.weighted || !(f.one_basin || f.rows)) && (f.one_basin || f.rows || f.small); }},
+  {method_named("escape"), escape_dead_end, [](const Facts& f) { return f.stalled; }},
+  {method_named("search"), find_any,     [](const Facts& f) { return !f.legal && f.small && (!f.exact || f.weighted); }, kLastResortShare},
+};
+// clang-format on
+
+// Checks a proposal, and keeps what is better in it. Returns whether its state is legal.
+bool consider(const Job& job, Proposal& proposal, Solution& best) {
+  const auto& [problem, context] = std::tie(job.problem, job.context);
+  best.proof.join(Proof(problem, proposal.evidence, context));
+  if (proposal.x.size() == 0) return false;
+  if (problem.traits.unsized && problem.chain.empty()) snap(problem, proposal.x, context);
+  auto& near = proposal.memory.near;
+  Assessment state(problem, std::move(proposal.x), context, near ? &*near : nullptr);
+  const bool legal = state.audit.feasible;
+  const bool better = best.state.audit.feasible
+                          ? legal && state.cost < best.state.cost
+                          : legal || best.suspects.empty() || !proposal.suspects.empty();
+  if (!better) {
+    proposal.x = std::move(state.x);
+    return legal;
+  }
+  best.state = std::move(state), best.memory = std::move(proposal.memory);
+  best.suspects = std::move(proposal.suspects);
+  return legal;
 }
 
-bool is_small(const Problem& problem) {
-  return problem.size() <= 4 * kLargestExact && count_movable(problem) <= kLargestExact &&
-         problem.start.size() <= 4096 && problem.terms.size() <= 4096;
-}
-
-Proposal better(const Problem& problem, Proposal one, Proposal other, const Context& context) {
-  if (other.status == Status::infeasible || other.status == Status::optimal) return other;
-  if (is_legal(one.status) != is_legal(other.status)) return is_legal(one.status) ? one : other;
-  if (!is_legal(one.status)) return other;
-  return total_cost(problem, one.x, context) <= total_cost(problem, other.x, context) ? one : other;
-}
-
-Proposal attempt(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                 const Context& context) {
-  const Traits& traits = problem.traits;
-  const bool small = is_small(problem);
-  Proposal best;
-  Vector guess;
-  // Where the search must leave terms out, a short one still finds good sides for the boxes.
-  const bool has_sides =
-      traits.choices ||
-      (problem.has_groups() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
-  if (small && (traits.searchable || (has_sides && !warm))) {
-    const bool thorough = traits.searchable && (count_movable(problem) <= kRoomSized || !has_sides);
-    Budget budget(context, thorough ? search_work : search_work / 400);
-    best = search(problem, Goal::nearest, budget, context);
-    if (best.status == Status::optimal || best.status == Status::infeasible) return best;
-    if (!budget.exhausted() || is_legal(best.status)) guess = best.x;
-  }
-  if (traits.differences) {
-    best = better(problem, std::move(best), solve_pile(problem, warm, context), context);
-    if (best.status != Status::unknown) return best;
-    guess = best.x;
-  }
-  best = better(problem, std::move(best), solve_curved(problem, guess, warm, context), context);
-  if (best.status == Status::unknown && small &&
-      !(traits.searchable && count_movable(problem) <= kRoomSized)) {
-    Budget budget(context, search_work / 4);
-    Proposal proof = search(problem, Goal::any, budget, context);
-    if (proof.status != Status::unknown) return proof;
-  }
-  return best;
+// The search's tangents stop at the tolerance, which leaves objects about its root from their
+// place.
+void finish_tangents(const Job& job, Solution& best) {
+  if (job.problem.traits.curved && best.status() == Status::optimal &&
+      best.methods == method_named("search"))
+    finish(job, best);
 }
 
 }  // namespace
 
-Proposal solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                       const Context& context) {
-  Proposal result = attempt(problem, search_work, warm, context);
-  if (is_legal(result.status)) return result;
+void finish(const Job& job, Solution& best) {
+  if (!best.state.audit.feasible || best.state.cost == 0) return;
+  Job from = job;
+  from.guess = &best.state.x;
+  Proposal proposal = newton_steps(from);
+  if (proposal.x.size() == 0) return;
+  best.methods |= method_named("newton");
+  if (job.problem.traits.unsized) snap(job.problem, proposal.x, job.context);
+  Assessment state(job.problem, std::move(proposal.x), job.context);
+  // It may give back what the tolerances had saved, but not a proof.
+  if (state.cost <= best.state.cost * (1 + kFinishingRise) &&
+      status_of_moves(state, best.proof) <= best.status())
+    best.state = std::move(state), best.memory.near.reset();
+}
 
-  result.memory = {};
-  std::vector<Core> fresh = std::exchange(result.cores, {});
-  Problem rest = problem;
-  Status status = result.status;
-  for (int round = 0; round < kConflictRounds && !fresh.empty() && !context.expired(); ++round) {
-    Budget budget(context, kShrinkWork);
-    for (Core& core : fresh) {
-      core = status == Status::infeasible
-                 ? shrink_proved(rest, std::move(core), budget, context)
-                 : shrink_local(rest, result.x, std::move(core), budget, context);
-    }
-    // A crowd has no few culprits: its worst terms are reported, and its state is the best there
-    // is.
-    const auto crowd = std::ranges::max_element(fresh, {}, &Core::size);
-    if (status != Status::infeasible &&
-        (crowd->size() > kLargestGuess || fresh.size() > kMostGuesses)) {
-      crowd->resize(std::min(crowd->size(), kLargestGuess / 2));
-      result.cores.push_back(std::move(*crowd));
-      break;
-    }
-    result.cores.insert(result.cores.end(), fresh.begin(), fresh.end());
-    // The forest has already solved round its cycles.
-    if (!is_small(rest) && rest.traits.differences && status == Status::infeasible) break;
-    rest = soften(rest, fresh);
-    Proposal next = attempt(rest, search_work / 20, nullptr, context);
-    if (context.expired()) break;
-    result.x = std::move(next.x);
-    fresh = std::move(next.cores), status = next.status;
-    if (status == Status::infeasible) result.status = status;
+Solution try_quickly(const Job& job) {
+  const Problem& problem = job.problem;
+  Solution best;
+  const std::size_t most_terms = problem.is_convex() ? kLargestDense : kQuickTerms;
+  if (problem.size() > kQuickObjects || !problem.traits.searchable ||
+      problem.terms.size() > most_terms)
+    return best;
+  Proposal proposal = find_nearest({problem, job.context, kQuickWork});
+  best.methods = method_named("search");
+  consider(job, proposal, best);
+  if (best.status() == Status::optimal) finish_tangents(job, best);
+  return best;
+}
+
+Proof try_volume(const Job& job) { return {job.problem, find_crowd(job).evidence, job.context}; }
+
+bool is_worth_splitting(const Job& job) {
+  const Problem& problem = job.problem;
+  const Traits& traits = problem.traits;
+  // The forest and the sweeps only ever touch what is violated, so splitting would not help them.
+  const bool forest =
+      problem.size() > kLargestSearched && traits.differences && !problem.has_groups();
+  const bool sweeps =
+      traits.balls && !traits.choices && std::ranges::count(problem.bodies, true, &Body::box) == 0;
+  return problem.size() > 1 && problem.chain.empty() && !forest && !sweeps && !traits.rigid &&
+         !problem.callbacks && !(job.warm && !job.warm->memory.pushes.empty());
+}
+
+Solution run_plan(const Job& job) {
+  Solution best;
+  Facts facts(job);
+  Vector guess;
+  for (const auto& [name, method, suits, share_of_work] : kPlan) {
+    if (!suits(facts)) continue;
+    Job step = job;
+    step.search_work *= share_of_work, step.guess = guess.size() ? &guess : nullptr;
+    Proposal proposal = method(step);
+    best.methods |= name;
+    const bool offered = proposal.x.size() > 0, legal = consider(job, proposal, best);
+    facts.legal = best.state.audit.feasible;
+    if (!facts.legal && !best.proof.refutes() && method == solve_locally)
+      refute_suspects(job.problem, best.suspects, best.proof, job.context);
+    if (best.is_settled() || job.context.expired()) break;
+    if (!offered || method == solve_sparse_unweighted) continue;
+    guess = proposal.x.size() ? std::move(proposal.x) : best.state.x;
+    facts.stalled = method == solve_locally && !legal;
   }
-  return result;
+  if (best.state.x.size() == 0)
+    best.state = Assessment(job.problem, job.problem.start, job.context);
+  finish_tangents(job, best);
+  return best;
 }
 
 }  // namespace ontonet

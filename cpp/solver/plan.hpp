@@ -1,18 +1,42 @@
-// Picks the methods for one cluster.
+// Picks the methods for a problem, and has what they propose checked.
 #pragma once
 
+#include "proof/verdict.hpp"
 #include "solver/proposal.hpp"
 
 namespace ontonet {
 
-// Clusters up to this many movable objects get the exact search.
-inline constexpr int kLargestExact = 48;
+// A set of methods, with a bit for each in the order of kMethodNames.
+using Methods = unsigned;
+inline constexpr const char* kMethodNames[] = {"dense",  "chain", "search", "volume", "forest",
+                                               "sparse", "local", "escape", "newton"};
 
-// The work that the exact search may spend on a scene's hard spots.
-inline constexpr std::int64_t kSearchWork = 20'000'000;
+constexpr Methods method_named(std::string_view name) {
+  return 1u << (std::ranges::find(kMethodNames, name) - kMethodNames);
+}
 
-// If the terms conflict, the cores say how, and x obeys all the others.
-Proposal solve_cluster(const Problem& problem, std::int64_t search_work, const WarmStart* warm,
-                       const Context& context);
+// The best state so far, and what is proved.
+struct Solution {
+  Assessment state;
+  Proof proof;
+  std::vector<Core> suspects;  // if the state is not legal
+  Memory memory;
+  Methods methods = 0;
+
+  Status status() const { return status_of_moves(state, proof); }
+  bool is_settled() const { return status() == Status::optimal || status() == Status::infeasible; }
+};
+
+// Tries a short search on a small problem, which saves splitting it if that settles it.
+Solution try_quickly(const Job& job);
+// Looks for more volume than its room can hold.
+Proof try_volume(const Job& job);
+// Whether solving its clusters apart may be quicker than solving it whole.
+bool is_worth_splitting(const Job& job);
+
+// Runs the plan's methods in turn until the problem is settled.
+Solution run_plan(const Job& job);
+// Takes a legal state to the local optimum beside it, to the last bits, if Newton steps can.
+void finish(const Job& job, Solution& solution);
 
 }  // namespace ontonet

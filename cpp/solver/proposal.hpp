@@ -1,17 +1,10 @@
-// What each method takes and returns.
+// What every method takes and returns.
 #pragma once
 
-#include <optional>
-
 #include "geometry/near_pairs.hpp"
-#include "model/problem.hpp"
+#include "proof/branches.hpp"
 
 namespace ontonet {
-
-// In order of precedence: a scene has the last status that any of its parts has.
-enum class Status { optimal, feasible, unknown, infeasible };
-
-inline bool is_legal(Status status) { return status <= Status::feasible; }
 
 // A term that pushes, and its multiplier.
 struct Push {
@@ -29,19 +22,34 @@ struct Memory {
 // An earlier answer, renumbered for this problem.
 struct WarmStart {
   Vector guess;    // each object's start, plus the move that it made then
-  Vector earlier;  // where the multipliers acted
+  Vector earlier;  // where the pushes acted
   Memory memory;   // its pairs were clear at `earlier`, unless an object has `changed`
   std::vector<char> changed;
 };
 
-// Terms that could not hold together.
-using Core = std::vector<Term>;
+class NormalEquations;
+
+// What one thread keeps from one problem of a batch to the next. It never changes an answer.
+struct Workspace {
+  std::shared_ptr<NormalEquations> equations;
+};
+
+struct Job {
+  const Problem& problem;
+  const Context& context;
+  double search_work;
+  const WarmStart* warm = nullptr;
+  Workspace* workspace = nullptr;
+  const Vector* guess = nullptr;  // where the last method ended
+};
 
 struct Proposal {
-  Status status = Status::unknown;
-  Vector x;
-  std::vector<Core> cores = {};
+  Vector x = {};  // empty if the method has no state to offer
+  Evidence evidence = {};
+  std::vector<Core> suspects = {};  // terms that it could not make hold together
   Memory memory = {};
 };
+
+using Method = Proposal(const Job&);
 
 }  // namespace ontonet

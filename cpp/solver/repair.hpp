@@ -1,32 +1,28 @@
 // The solver's front door.
 #pragma once
 
-#include <optional>
-
-#include "solver/proposal.hpp"
+#include "solver/findings.hpp"
+#include "solver/plan.hpp"
 
 namespace ontonet {
 
-// A rule, on some of its objects.
-struct Finding {
-  int rule;
-  std::vector<int> objects;
-  double amount;
-  bool soft;
+struct Outcome : Verdict {
+  Vector x = {};  // in the scene's order, like every x below
+  std::vector<Finding> conflict = {};
+  Methods methods = 0;
+  Memory memory = {};
 };
 
-struct Outcome {
-  Status status = Status::unknown;
-  double cost = 0, max_violation = 0;
-  Vector x;  // in the scene's order, like every x below
-  std::vector<Finding> conflict;
-  Memory memory;
-};
+Outcome repair(const Problem& problem, const Context& context, const WarmStart* warm = nullptr);
 
-Outcome repair(const Problem& problem, const WarmStart* warm, const Context& context);
+// For one row of a batch. The search gets `search_work`, unless nothing legal is found that way;
+// and even a local answer is made exact, so that it has a derivative.
+Outcome repair_row(const Problem& problem, const Context& context, double search_work,
+                   Workspace& workspace);
 
-// The outcome of a state that came from elsewhere, in the problem's order.
-Outcome judge(const Problem& problem, const Vector& x, const Context& context);
+// The outcome of a state, in the problem's order, and of evidence that came from elsewhere.
+Outcome judge(const Problem& problem, const Vector& x, const Evidence& evidence,
+              const Context& context);
 
 // Each rule and objects that x violates, once. Empty if there are too many to list.
 std::optional<std::vector<Finding>> check(const Problem& problem, const Vector& x,

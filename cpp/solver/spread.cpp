@@ -6,14 +6,12 @@
 
 #include "model/evaluate.hpp"
 #include "runtime/random.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr double kFirstRho = 3, kStiffening = 1.03, kMomentum = 0.97, kStep = 0.5;
-constexpr double kTopSpeed = 0.1, kSkin = 0.3;  // in sizes
-constexpr double kBuried = 0.5;   // the overlaps of a buried body add up to this share of it
-constexpr double kSlight = 0.03;  // the typical overlap at the end, in sizes
+using namespace options::spread;
 
 struct Couple {
   int a, b;
@@ -122,7 +120,7 @@ class Fluid {
       bool boxes = true;
       problem_.for_each_pair_term(a, b, [&](const Term& term) {
         if (!term.soft())
-          gap = std::max(gap, term.kind == Kind::radial ? problem_.shared->widest_gap : term.lower);
+          gap = std::max(gap, term.kind == Kind::radial ? problem_.widest_gap : term.lower);
         boxes &= term.kind == Kind::apart;
       });
       if (gap == -kInfinity) continue;
@@ -158,12 +156,12 @@ bool is_deep(const State& state, std::span<const std::pair<int, int>> pairs) {
   for (auto [a, b] : pairs) {
     const Vec3 need = halves[a] + halves[b];
     const Vec3 offset = state.centre(a) - state.centre(b);
-    if ((need - offset.cwiseAbs()).minCoeff() + problem.shared->widest_gap < 0) continue;
+    if ((need - offset.cwiseAbs()).minCoeff() + problem.widest_gap < 0) continue;
     const bool round = !problem.bodies[a].box && !problem.bodies[b].box;
     double share = 1;  // 1 if they coincide, and 0 if they touch
     for (int k = 0; k < std::min(problem.space, 3); ++k) {
-      share *= std::max(0.0, 1 - (round ? offset.norm() : std::abs(offset[k])) /
-                                     (need[k] + problem.shared->widest_gap));
+      share *= std::max(
+          0.0, 1 - (round ? offset.norm() : std::abs(offset[k])) / (need[k] + problem.widest_gap));
     }
     bool covered = false;
     if (share > 0)

@@ -3,22 +3,20 @@
 #include <stdexcept>
 
 #include "model/order.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 
 namespace {
 
-constexpr int kOldestList = 16;  // scenes; a list only grows, so it is made afresh now and then
-
 // Whether both keep all pairs apart by the same gap, so that one's list of pairs suits the other.
 bool same_plain_group(const Problem& one, const Problem& other) {
   auto is_plain = [](const Problem& problem) {
-    const auto& all = problem.shared->groups;
+    const auto& all = problem.groups;
     return all.size() == 1 && all[0].members.empty() && all[0].allowed.empty() &&
            all[0].softness == 0;
   };
-  return is_plain(one) && is_plain(other) &&
-         one.shared->groups[0].gap == other.shared->groups[0].gap;
+  return is_plain(one) && is_plain(other) && one.groups[0].gap == other.groups[0].gap;
 }
 
 }  // namespace
@@ -58,8 +56,8 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
     }
   }
 
-  if (memory.near && memory.near->age() < kOldestList && !memory.near->overflowed() && same_locks &&
-      same_plain_group(problem, before)) {
+  if (memory.near && memory.near->age() < options::kOldestList && !memory.near->overflowed() &&
+      same_locks && same_plain_group(problem, before)) {
     warm.memory.near = memory.near->renumbered(now, problem.size());
   }
 
@@ -76,7 +74,8 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
     auto fits = [&](int index) {
       const Term& term = problem.terms[index];
       return !taken[index] && matches(term, old) &&
-             std::isfinite(push.amount > 0 ? term.lower : term.upper) && !problem.is_constant(term);
+             std::isfinite(push.amount > 0 ? term.lower : term.upper) &&
+             !problem.is_constant(term) && term.kind != Kind::choice;
     };
     if (push.index < std::ssize(problem.terms) && fits(push.index)) return push.index;
     if (first.empty()) {

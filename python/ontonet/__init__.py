@@ -13,11 +13,14 @@ from ontonet.logos.tasks import Observed, paper_task
 from ontonet.logos.tuning import Tuned, tune
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
+from ontonet.projector import Batch, Projector
 from ontonet.rules.base import Rule
+from ontonet.rules.coherence import Coherent
 from ontonet.rules.custom import Custom, check_gradient
 from ontonet.rules.directions import Aligned, Facing
 from ontonet.rules.distances import Distance, Far, Near, NoOverlap
 from ontonet.rules.logic import AllOf, AnyOf
+from ontonet.rules.parameter import Parameter
 from ontonet.rules.regions import AgainstWall, KeepOut, Within
 from ontonet.rules.relations import (
     Above,
@@ -32,7 +35,6 @@ from ontonet.rules.relations import (
     SideOf,
 )
 from ontonet.rules.states import Exclusive, Implies, Linear, NormBound
-from ontonet.scenes.coherence import coherent_scores
 from ontonet.scenes.documents import scene_from_dict, scene_to_dict
 from ontonet.scenes.files import read_scenes, write_scenes
 from ontonet.scenes.objects import Some
@@ -40,6 +42,7 @@ from ontonet.scenes.result import Conflict, Result, Status, Violation
 from ontonet.scenes.scene import Scene
 from ontonet.scenes.schema import scene_schema
 from ontonet.scenes.solve import check, repair, repair_many
+from ontonet.scores import coherent_scores
 
 if TYPE_CHECKING:
     from ontonet.learning.classifier import OntologyClassifier
@@ -62,8 +65,10 @@ __all__ = [
     "Aligned",
     "AllOf",
     "AnyOf",
+    "Batch",
     "Behind",
     "Below",
+    "Coherent",
     "Conflict",
     "Custom",
     "Distance",
@@ -88,7 +93,9 @@ __all__ = [
     "Ontology",
     "OntologyClassifier",
     "Order",
+    "Parameter",
     "Progress",
+    "Projector",
     "Result",
     "RightOf",
     "Rule",

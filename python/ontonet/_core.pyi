@@ -4,35 +4,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _Floats = NDArray[np.float64]
-_Ints = NDArray[np.int32]
+_Codes = NDArray[np.int8]
 _Finding = tuple[int, list[int], float, bool]
-_Outcome = tuple[int, float, float, _Floats, list[_Finding], object]
+_Outcome = tuple[int, float, float, float, int, _Floats, list[_Finding], object]
 _Poll = Callable[[int, float, float], object] | None
 _A = ArrayLike
+_Bound = ArrayLike | range  # a range holds a parameter's slots
 
-class Problem:
-    @property
-    def stride(self) -> int: ...
+METHODS: tuple[str, ...]
 
-class WarmStart: ...
-
-class Builder:
+# See cpp/model/structure.hpp. An argument is one number, or one for each statement.
+class Structure:
     def __init__(
         self,
-        positions: _Floats,
-        mobility: _Floats,
-        sizes: _Floats,
-        radii: _Floats,
-        yaw: _Floats,
-        turn_mobility: _Floats,
-        classes: _Ints,
+        count: int,
+        dim: int,
         space: int,
-        spacing: float,
-        state_spacing: float,
+        locked: _A | None,
+        turns: _A | None,
+        classes: _A | None,
         /,
     ) -> None: ...
     def begin_rule(self, rule: int, softness: float, /) -> None: ...
-    def obstacle(self, centre: _A, half: _A, degrees: float, /) -> int: ...
+    def obstacle(self, centre: _A, half: _A, degrees: float, open_sides: int, /) -> int: ...
     def span(
         self,
         a: _A,
@@ -40,8 +34,8 @@ class Builder:
         axis: _A,
         lower: _A,
         upper: _A,
-        reach_a: _A,
-        reach_b: _A,
+        reach_a: int,
+        reach_b: int,
         in_frame: bool,
         /,
     ) -> None: ...
@@ -53,8 +47,8 @@ class Builder:
         ny: _A,
         lower: _A,
         upper: _A,
-        reach_a: _A,
-        reach_b: _A,
+        reach_a: int,
+        reach_b: int,
         in_frame: bool,
         /,
     ) -> None: ...
@@ -65,21 +59,108 @@ class Builder:
     def in_ball(self, a: _A, b: _A, /) -> None: ...
     def heading(self, a: _A, b: _A, degrees: _A, leeway: _A, /) -> None: ...
     def bearing(self, a: _A, b: _A, leeway: _A, /) -> None: ...
-    def exempt(self, a: _A, b: _A, /) -> None: ...
-    def linear(self, starts: _A, columns: _A, values: _A, lower: _A, upper: _A, /) -> None: ...
+    def never(self, a: _A, /) -> None: ...
+    def exempt(self, a: _A, b: _A, contained: bool, /) -> None: ...
+    def box(self, members: _A, lower: _Bound, upper: _Bound, /) -> None: ...
+    def room(
+        self, members: _A, lower: _Bound, upper: _Bound, corners: list[_Floats], /
+    ) -> None: ...
+    def rows(
+        self,
+        starts: _A,
+        columns: _A,
+        values: _A,
+        lower: _Bound,
+        upper: _Bound,
+        members: _A | None,
+        each: bool,
+        /,
+    ) -> int: ...
     def custom(
         self,
-        objects: _A,
+        objects: list[int],
         function: Callable[[_Floats], tuple[_Floats, _Floats]],
         lower: _A,
         upper: _A,
         /,
     ) -> None: ...
-    def spacing(self, members: _A, allowed: _A, gap: float, /) -> None: ...
+    def group(self, members: _A, allowed: list[int], gap: float, /) -> None: ...
     def begin_choices(self, count: int, /) -> None: ...
     def begin_option(self) -> None: ...
     def end_choices(self) -> None: ...
-    def finish(self) -> Problem: ...
+    def finish(self) -> None: ...
+
+class Problem:
+    def __init__(
+        self,
+        structure: Structure,
+        positions: _Floats,
+        sizes: _Floats | None,
+        radii: _Floats | None,
+        yaw: _Floats | None,
+        weights: _Floats | None,
+        moves: _Floats | None,
+        /,
+    ) -> None: ...
+    @property
+    def stride(self) -> int: ...
+    def hard_bounds(self) -> tuple[_Floats, _Floats]: ...
+    def positions(self, x: _Floats, /) -> _Floats: ...
+    def turns(self, x: _Floats, /) -> _Floats: ...
+
+class WarmStart: ...
+
+# See cpp/solver/batch.hpp. A table of parameters may have one row for all.
+class Batch:
+    def __init__(
+        self,
+        structure: Structure,
+        sizes: _Floats | None,
+        radii: _Floats | None,
+        yaw: _Floats | None,
+        weights: _Floats,
+        slots: list[int],
+        least: _Floats,
+        most: _Floats,
+        tolerance: float,
+        kernel: object,
+        /,
+    ) -> None: ...
+    @property
+    def tape_width(self) -> int: ...
+    @property
+    def is_affine(self) -> bool: ...
+    def solve(
+        self, x: _Floats, parameters: _Floats, thorough: bool, effort: float, threads: int, /
+    ) -> tuple[_Floats, _Codes, _Floats, _Floats]: ...
+    def explain(self, x: _Floats, parameters: _Floats, effort: float, /) -> _Outcome: ...
+    def push_forward(
+        self,
+        x: _Floats,
+        parameters: _Floats,
+        status: _Codes,
+        tape: _Floats,
+        dx: _Floats,
+        dparameters: _Floats,
+        threads: int,
+        /,
+    ) -> _Floats: ...
+    def pull_back(
+        self,
+        x: _Floats,
+        parameters: _Floats,
+        status: _Codes,
+        tape: _Floats,
+        dy: _Floats,
+        threads: int,
+        /,
+    ) -> tuple[_Floats, _Floats]: ...
+    def multipliers(
+        self, x: _Floats, parameters: _Floats, status: _Codes, tape: _Floats, threads: int, /
+    ) -> _Floats: ...
+    def turns(
+        self, x: _Floats, parameters: _Floats, status: _Codes, tape: _Floats, /
+    ) -> _Floats: ...
 
 def recall(
     problem: Problem, before: Problem, x: _Floats, memory: object, earlier: _A, /
@@ -88,6 +169,7 @@ def repair(
     problem: Problem,
     tolerance: float,
     time_limit: float,
+    effort: float,
     threads: int,
     warm: WarmStart | None,
     progress: _Poll,
@@ -97,6 +179,7 @@ def repair_many(
     problems: Sequence[Problem],
     tolerance: float,
     time_limit: float,
+    effort: float,
     threads: int,
     progress: _Poll,
     /,
@@ -105,11 +188,11 @@ def check(
     problem: Problem, x: _Floats | None, tolerance: float, threads: int, /
 ) -> list[_Finding] | None: ...
 def instruction_sets() -> list[str]: ...
-def order_rows(
-    links: _Ints, groups: list[list[int]], rows: _Floats, threads: int, /
-) -> _Floats: ...
-def turns(problem: Problem, x: _Floats, /) -> _Floats: ...
 def linearise(problem: Problem, x: _Floats, /) -> tuple[_Floats, _Floats]: ...
+def numbers_within(
+    given: object, low: float, high: float, open_end: float, /
+) -> _Floats | None: ...
+def typical_spacing(table: _Floats, /) -> float: ...
 
 class Task:
     def __init__(

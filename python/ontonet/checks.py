@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ontonet import _core
 from ontonet.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -16,6 +17,7 @@ Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 
 LARGEST = 1e15  # beyond this, doubles cannot tell whole numbers apart
+NO_BOUND = 1e20  # solvers' files write this, or more, for an open side
 
 
 def floats(value: Any, what: str, *, none: float = math.nan) -> Floats:
@@ -46,8 +48,13 @@ def require(holds: Bools, complain: Callable[[int], str]) -> None:
 def values(
     value: Any, what: str, count: int, *, least: float = -LARGEST, open_end: float | None = None
 ) -> Floats:
-    """One finite number, or `count` of them. `None` or infinity may stand for `open_end`."""
+    """One finite number, or `count` of them. `None` or `NO_BOUND` may stand for `open_end`."""
+    array = _core.numbers_within(value, least, LARGEST, open_end or 0)
+    if array is not None and array.shape in ((), (1,), (count,)):
+        return array
     array = floats(value, what, none=math.nan if open_end is None else open_end)
+    if open_end is not None:
+        array[array * math.copysign(1, open_end) >= NO_BOUND] = open_end
     if array.shape not in ((), (1,), (count,)):
         raise InputError(f"{what} must be one number or {count}; got the shape {array.shape}")
     wanted = "finite" if least == -LARGEST else f"finite and at least {least:g}"
@@ -88,4 +95,10 @@ def whole(value: object, what: str, least: int = 1) -> int:
 
 def thread_count(threads: int | None) -> int:
     """`None` means every core."""
-    return (os.process_cpu_count() or 1) if threads is None else min(whole(threads, "threads"), 256)
+    if threads is None:
+        return os.process_cpu_count() or 1
+    return (
+        threads
+        if type(threads) is int and 0 < threads <= 256
+        else min(whole(threads, "threads"), 256)
+    )

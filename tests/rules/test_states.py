@@ -107,7 +107,8 @@ def test_faults_in_a_custom_rule_reach_the_caller():
 
     with pytest.raises(ZeroDivisionError):
         on.repair_many([on.Scene([[0]], rules=[failing(lambda: 1 / 0)])] * 4, threads=2)
+    assert on.repair(on.Scene([[0]], rules=[failing(lambda: [np.nan])])).status == "unknown"
     with pytest.raises(on.InputError, match=r"rule 0 \(custom\): the function is not finite"):
-        on.repair(on.Scene([[0]], rules=[failing(lambda: [np.nan])]))
+        on.Scene([[1]], rules=[failing(lambda: [np.nan])])
     with pytest.raises(on.InputError, match=r"must return the shape \(1,\)"):
         on.Scene([[0]], rules=[on.Custom(lambda s: s, np.ones_like)])

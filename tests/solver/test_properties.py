@@ -66,7 +66,7 @@ def every_primitive(positions):
         yaw=[20, -50, 0, 0],
         turn="free",
         rules=[
-            on.Within([0, 0, 0], [5, 5, 5]),
+            on.Within([0, 0, 0], [5, 5, 5], objects=[1, 2]),  # a function stops at its bounds
             on.NoOverlap(),
             on.LeftOf(0, 1),
             on.Behind(0, 1, frame="target"),

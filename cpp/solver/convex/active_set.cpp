@@ -1,6 +1,10 @@
 #include "solver/convex/active_set.hpp"
 
+#include "solver/options.hpp"
+
 namespace ontonet {
+
+using options::search::kNegligible;
 
 ActiveSet::ActiveSet(const Problem& problem, Vector& x)
     : mobility_(problem.mobility), x_(x), direction_(x.size()) {
@@ -56,7 +60,7 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
   if (norm > 0 && norm != 1 && norm != 2) {  // rows of like length keep the thresholds meaningful
     const double scale = 1 / std::sqrt(norm);
     for (int k = 0; k < row.count; ++k) entries_[row.first + k].coefficient *= scale;
-    violation *= scale, row.softness /= norm;
+    violation *= scale, row.softness /= norm, row.scale *= scale;
   }
 
   for (;;) {
@@ -69,7 +73,7 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
         step = std::max(rows_[i].multiplier, 0.0) / rates_[i], leaving = i;
       }
     }
-    if (step == kInfinity) return false;
+    if (!(step < kInfinity) || budget.exhausted()) return find_ray(row), false;
 
     x_.array() += step * mobility_.array() * direction_.array();
     for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i].multiplier -= step * rates_[i];
@@ -83,6 +87,29 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
       return true;
     }
     drop(leaving);
+  }
+}
+
+// The row less the active rows at their rates is 0. One step of refinement gives that its last
+// bits.
+void ActiveSet::find_ray(Row row) {
+  row.multiplier = 1;
+  ray_.assign(1, row);
+  std::vector<double> rates = rates_;
+  Row rest = row;
+  rest.first = static_cast<int>(entries_.size());
+  for (std::size_t i = 0; i <= rows_.size(); ++i) {
+    const Row& part = i < rows_.size() ? rows_[i] : row;
+    const double factor =
+        i < rows_.size() ? (rates[i] < -kNegligible ? -rates[i] : rates[i] = 0) : 1;
+    for (int k = part.first; k < part.first + part.count && factor != 0; ++k)
+      entries_.push_back({entries_[k].variable, factor * entries_[k].coefficient});
+  }
+  rest.count = static_cast<int>(entries_.size()) - rest.first;
+  find_direction(rest);
+  entries_.resize(rest.first);
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (rates[i] != 0) ray_.emplace_back(rows_[i]).multiplier = -rates[i] - rates_[i];
   }
 }
 

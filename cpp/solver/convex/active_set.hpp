@@ -12,10 +12,11 @@ namespace ontonet {
 class ActiveSet {
  public:
   struct Row {
-    int first, count;  // of its entries
     double softness;
-    std::uint64_t levels;  // the decisions that it rests on
-    int source, key;       // for the caller
+    double scale;              // the row is its term times this
+    std::uint64_t levels;      // the decisions that it rests on
+    int slot, cut;             // as in a Multiplier
+    int first = 0, count = 0;  // of its entries
     double multiplier = 0;
   };
   struct Mark {
@@ -29,38 +30,36 @@ class ActiveSet {
   void add_entry(int variable, double coefficient) {
     if (coefficient != 0 && mobility_[variable] > 0) entries_.push_back({variable, coefficient});
   }
-  // False if it contradicts the active rows; blockers() then lists those that it contradicts.
+  // False if it contradicts the active rows; ray() then combines it with those.
   bool add(Row row, double violation, Budget& budget);
 
   std::span<const Row> rows() const { return rows_; }
-  template <class Visit>
-  void blockers(Visit&& visit) const {
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      if (rates_[i] < -kNegligible) visit(rows_[i]);
-    }
-  }
+  std::span<const Row> ray() const { return ray_; }
 
   // A stack of saved states.
   Mark save();
   void restore(const Mark& mark);
   void discard(const Mark& mark);
+  std::span<const Row> saved_rows(const Mark& last) const {
+    return std::span(saved_rows_).subspan(last.rows);
+  }
 
   double cost = 0;
 
  private:
-  static constexpr double kNegligible = 1e-10;
   static std::size_t offset(std::size_t row) { return row * (row + 1) / 2; }
   std::span<const Entry> entries(const Row& row) const {
     return {entries_.data() + row.first, static_cast<std::size_t>(row.count)};
   }
   double find_direction(const Row& row);
+  void find_ray(Row row);
   void drop(std::size_t index);
 
   const Vector& mobility_;
   Vector& x_;
   std::vector<Entry> entries_;
   std::size_t closed_ = 0;  // entries that belong to a row already
-  std::vector<Row> rows_, saved_rows_;
+  std::vector<Row> rows_, saved_rows_, ray_;
   std::vector<double> factor_, saved_numbers_;  // the factor's lower triangle, row by row
   std::vector<double> column_, rates_;
   Vector direction_;

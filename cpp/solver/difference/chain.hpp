@@ -5,13 +5,16 @@
 
 namespace ontonet {
 
-inline Proposal solve_chain(const Problem& problem, const Context& context) {
+inline Proposal solve_chain(const Job& job) {
+  const Problem& problem = job.problem;
   struct Pool {
     double sum, mass;
     int end;
   };
   const int count = static_cast<int>(problem.chain.size());
-  const double slack = problem.terms[0].target(context) / 1024;  // rounding is no reason to move
+  const double slack =
+      problem.terms[0].target(job.context) / 1024;  // rounding is no reason to move
+  const double origin = problem.start[problem.chain[0].variable];
   std::vector<Pool> pools;
   auto exceeds = [&](const Pool& earlier, const Pool& later) {
     return earlier.sum * later.mass > (later.sum + slack * later.mass) * earlier.mass;
@@ -22,9 +25,9 @@ inline Proposal solve_chain(const Problem& problem, const Context& context) {
   for (int begin = 0; begin < count; begin += kBlock) {
     int size = std::min(kBlock, count - begin);
     for (int k = 0; k < size; ++k) {
-      const auto [variable, offset] = problem.chain[begin + k];
+      const auto [variable, term, offset] = problem.chain[begin + k];
       const double mass = 1 / problem.mobility[variable];
-      block[k] = {mass * (problem.start[variable] - offset), mass, begin + k + 1};
+      block[k] = {mass * (problem.start[variable] - origin - offset), mass, begin + k + 1};
     }
     // Pooling each falling run needs no branch, and leaves the unpredictable loop little to do.
     for (int before = 2 * size; 4 * size < 3 * before && size > 8;) {
@@ -44,15 +47,27 @@ inline Proposal solve_chain(const Problem& problem, const Context& context) {
       pools.push_back(pool);
     }
   }
-  Proposal attempt{Status::optimal, problem.start};
+  // A link holds back all that pushes from below it in its pool.
+  Proposal proposal{problem.start};
+  proposal.evidence.multipliers.reserve(count - pools.size());
   int begin = 0;
   for (const Pool& pool : pools) {
     const double level = pool.sum / pool.mass;
-    for (int k = begin; k < pool.end && pool.end - begin > 1; ++k)
-      attempt.x[problem.chain[k].variable] = level + problem.chain[k].offset;
+    double push = 0;
+    for (int k = begin; k < pool.end && pool.end - begin > 1; ++k) {
+      const auto [variable, index, offset] = problem.chain[k];
+      if (push > 0) {
+        const Term& term = problem.terms[index];
+        proposal.evidence.multipliers.push_back(
+            {(term.upper == kInfinity ? push : -push) / term.nx, index});
+      }
+      proposal.x[variable] = origin + (level + offset);
+      push += (problem.start[variable] - origin - offset - level) / problem.mobility[variable];
+    }
     begin = pool.end;
   }
-  return attempt;
+  proposal.evidence.conclude(false);
+  return proposal;
 }
 
 }  // namespace ontonet

@@ -12,16 +12,13 @@
 #include "runtime/groups.hpp"
 #include "runtime/random.hpp"
 #include "solver/difference/sides.hpp"
+#include "solver/options.hpp"
 #include "solver/spread.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr double kSkin = 0.4;        // a box's neighbours lie within this share of its extents
-constexpr double kMostStrikes = 10;  // on a side, before its cycle is given up
-constexpr double kHopeful = 2;  // a flip is tried if it is no deeper than this many multipliers
-constexpr std::int64_t kTrialWork = 600;
-constexpr int kFlipPasses = 2;
+using namespace options::forest;
 
 class Pile {
  public:
@@ -29,19 +26,20 @@ class Pile {
       : problem_(problem),
         context_(context),
         axes_(std::min(problem.space, 3)),
-        budget_(context, 20'000'000 + (problem.has_groups() ? 50'000 : 2'000) *
-                                          (problem.size() + std::ssize(problem.terms))),
+        budget_(context,
+                context.work(kWork + (problem.has_groups() ? kWorkEachWithPairs : kWorkEach) *
+                                         (problem.size() + std::ssize(problem.terms)))),
         forest_(problem.mobility, budget_),
         sides_(problem),
         waiting_(problem.size()),
         rows_(problem.size(), [&](auto&& add) {
           for (int index = 0; index < std::ssize(problem.terms); ++index) {
+            scaled_ |= problem.terms[index].nx != 1;
             for (int bound : {kLowerBound, kUpperBound}) {
               if (std::isinf(bound == kLowerBound ? problem.terms[index].lower
                                                   : problem.terms[index].upper))
                 continue;
-              const Row row{bound_link(problem, index, bound),
-                            problem.terms[index].target(context)};
+              const Row row{bound_link(problem, index, bound), target_of(problem.terms[index])};
               if (row.link.plus != kNone) add(object_of(row.link.plus), row);
               if (row.link.minus != kNone) add(object_of(row.link.minus), row);
             }
@@ -53,7 +51,7 @@ class Pile {
       sides_.reference = warm->guess;
       restart(warm->memory.pushes);
     }
-    if (!warm || !problem_.has_groups()) wake_all(), enforce_rows();
+    if (!warm || !problem_.has_groups()) wake_all(), enforce_rows(), offer_bound();
     if (problem_.has_groups()) {
       if (!warm) sides_.reference = layout();
       strict_ = is_deep(State(problem_, sides_.reference), list_pairs(sides_.reference));
@@ -65,14 +63,16 @@ class Pile {
       separate();
     }
     Proposal best = result();
-    for (int pass = 0; pass < kFlipPasses && best.status == Status::feasible; ++pass) {
+    for (int pass = 0; pass < kFlipPasses && parted_ && is_clean(); ++pass) {
       const double before = forest_.cost();
       if (!try_flips(warm)) break;
       separate();
-      if (!cores_.empty() || budget_.exhausted() || forest_.cost() > before) break;
+      if (!is_clean() || forest_.cost() > before) break;
       best = result();
     }
     if (problem_.has_groups()) best.memory.near = std::move(near_);
+    if (warm && problem_.has_groups() && !parted_) offer_bound();
+    best.evidence = std::move(evidence_), best.suspects = std::move(suspects_);
     return best;
   }
 
@@ -94,20 +94,40 @@ class Pile {
     return is_pair(link) ? sides_.term(link.a, link.b) : problem_.terms[link.a];
   }
 
+  double target_of(const Term& term) const {
+    const double a = problem_.start[problem_.variable(term.a, term.first)];
+    return std::max(term.target(context_) / term.nx, kRounding * std::abs(a) / 4);
+  }
+  double in_term_units(const Link& link, double multiplier) const {
+    if (is_pair(link)) return multiplier;
+    return (link.b == kUpperBound ? -multiplier : multiplier) /
+           (scaled_ ? problem_.terms[link.a].nx : 1);
+  }
+  bool is_clean() const { return suspects_.empty() && !budget_.exhausted(); }
+
+  // While no pair has a side, the multipliers are those of the terms alone.
+  void offer_bound() {
+    const std::size_t first = evidence_.multipliers.size();
+    evidence_.multipliers.reserve(first + forest_.edges());
+    for (int edge = 0; edge < forest_.edges(); ++edge) {
+      const Link& link = forest_.link(edge);
+      if (forest_.is_active(edge) && !is_pair(link) && forest_.multiplier(edge) > 0)
+        evidence_.multipliers.push_back({in_term_units(link, forest_.multiplier(edge)), link.a});
+    }
+    evidence_.conclude(false, first);
+  }
+
   Proposal result() const {
-    Proposal attempt{parted_ ? Status::feasible : Status::optimal, layout(), cores_};
-    if (!cores_.empty() || budget_.exhausted())
-      attempt.status = proved_ ? Status::infeasible : Status::unknown;
-    attempt.memory.pushes.reserve(forest_.edges());
+    Proposal proposal{layout()};
+    proposal.memory.pushes.reserve(forest_.edges());
     for (int edge = 0; edge < forest_.edges(); ++edge) {
       if (!forest_.is_active(edge)) continue;
       const Link& link = forest_.link(edge);
-      const double multiplier =
-          link.b == kUpperBound ? -forest_.multiplier(edge) : forest_.multiplier(edge);
-      attempt.memory.pushes.push_back(is_pair(link) ? Push{multiplier, kNone, link.a, link.b}
-                                                    : Push{multiplier, link.a});
+      const double amount = in_term_units(link, forest_.multiplier(edge));
+      proposal.memory.pushes.push_back(is_pair(link) ? Push{amount, kNone, link.a, link.b}
+                                                     : Push{amount, link.a});
     }
-    return attempt;
+    return proposal;
   }
 
   void restart(const std::vector<Push>& pushes) {
@@ -159,7 +179,11 @@ class Pile {
         waiting_[object] = false;
         going &= budget_.spend(1);
         auto enforce = [&](const Link& link, double target) {
-          if (!going || forest_.violation(link) <= target || is_given_up(link)) return;
+          if (!going ||
+              forest_.violation(link) <= target + kDrift * (std::abs(forest_.shift(link.plus)) +
+                                                            std::abs(forest_.shift(link.minus))) ||
+              is_given_up(link))
+            return;
           if (forest_.tree_size(link.plus) + forest_.tree_size(link.minus) > cap)
             return wake(object);
           parted_ |= is_pair(link);
@@ -171,16 +195,18 @@ class Pile {
         for (const auto& [link, target] : rows_[object]) enforce(link, target);
         if (neighbours_.size() == 0) continue;
         for (int other : neighbours_[object]) {
-          if (!going || (!strict_ && !overlaps(object, other, problem_.shared->widest_gap, 0)))
-            continue;
+          if (!going || (!strict_ && !overlaps(object, other, problem_.widest_gap, 0))) continue;
           const Term pair = sides_.term(std::min(object, other), std::max(object, other));
           if (pair.a == kNone) continue;
           const Sides::Depths depth = sides_.depths(pair);
           const bool flipped = trial_ && trial_->a == pair.a && trial_->b == pair.b;
           const int side = Sides::shallowest(depth, flipped ? sides_.side_of(*trial_) : kNone);
           const bool binding = strict_ && depth[side] < kInfinity && !is_clear_for_good(pair);
-          if (binding || overlaps(pair.a, pair.b, pair.lower, pair.target(context_)))
-            enforce(sides_.link(pair, side), pair.target(context_));
+          const double target = pair.target(context_);
+          if (binding || overlaps(pair.a, pair.b, pair.lower, target))
+            enforce(sides_.link(pair, side),
+                    target + kRounding *
+                                 std::abs(problem_.start[problem_.variable(object, side / 2)]) / 2);
         }
       }
     }
@@ -233,9 +259,13 @@ class Pile {
       return;
     }
     given_up_.insert(identity(entering));
-    proved_ |= !has_pairs;
-    Core& core = cores_.emplace_back();
+    Core& core = suspects_.emplace_back();
     for (const auto& member : cycle) core.push_back(term_of(member.first));
+    if (has_pairs) return;
+    const std::size_t first = evidence_.multipliers.size();
+    for (const auto& [link, edge] : cycle)
+      evidence_.multipliers.push_back({in_term_units(link, 1), link.a});
+    evidence_.conclude(true, first);
   }
 
   // ---- Neighbours ----
@@ -246,7 +276,7 @@ class Pile {
     for (int object = 0; object < problem_.size(); ++object) {
       Vec3 centre = Vec3::Zero();
       for (int k = 0; k < axes_; ++k) centre[k] = at[problem_.variable(object, k)];
-      const Vec3 half = sides_.halves[object].array() + problem_.shared->widest_gap / 2;
+      const Vec3 half = sides_.halves[object].array() + problem_.widest_gap / 2;
       boxes_[object] = {centre - half, centre + half};
     }
     auto relevant = [&](int a, int b) { return problem_.is_kept_apart(a, b); };
@@ -266,7 +296,7 @@ class Pile {
   void separate() {
     while (enforce_rows()) {
       for (auto [a, b] : list_pairs(layout())) {
-        if (overlaps(a, b, problem_.shared->widest_gap, 0) || near_.overflowed()) wake(a);
+        if (overlaps(a, b, problem_.widest_gap, 0) || near_.overflowed()) wake(a);
       }
       strict_ = false;
       if (queue_.empty()) return;
@@ -329,7 +359,8 @@ class Pile {
   Forest forest_;
   Sides sides_;
   std::vector<char> waiting_;
-  Groups<Row> rows_;  // by object
+  bool scaled_ = false;  // some term is not a plain difference
+  Groups<Row> rows_;     // by object
   std::vector<int> queue_, round_;
 
   NearPairs near_{kSkin};
@@ -340,8 +371,8 @@ class Pile {
 
   Random random_{0};
   std::unordered_set<std::uint64_t> given_up_;
-  std::vector<Core> cores_;
-  bool proved_ = false;
+  std::vector<Core> suspects_;
+  Evidence evidence_;
 
   std::optional<Link> trial_;  // the row being flipped
   std::vector<int> trial_moved_;
@@ -349,8 +380,6 @@ class Pile {
 
 }  // namespace
 
-Proposal solve_pile(const Problem& problem, const WarmStart* warm, const Context& context) {
-  return Pile(problem, context).run(warm);
-}
+Proposal solve_pile(const Job& job) { return Pile(job.problem, job.context).run(job.warm); }
 
 }  // namespace ontonet

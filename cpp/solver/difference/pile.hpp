@@ -5,8 +5,7 @@
 
 namespace ontonet {
 
-// Exact unless boxes meet. Each core is a cycle of rows; one of its rows is given up, and the rest
-// of the problem is still solved.
-Proposal solve_pile(const Problem& problem, const WarmStart* warm, const Context& context);
+// Exact unless boxes meet. One row of each cycle is given up, and the rest is still solved.
+Proposal solve_pile(const Job& job);
 
 }  // namespace ontonet

@@ -24,8 +24,8 @@ inline Link bound_link(const Problem& problem, int index, int bound) {
   const int a = problem.variable(term.a, term.first), b = problem.variable(term.b, term.second);
   const double value = problem.start[a] - (term.b == kNone ? 0 : problem.start[b]);
   const int one = node_of(problem, a), other = term.b == kNone ? kNone : node_of(problem, b);
-  if (bound == kLowerBound) return {one, other, term.lower - value, index, bound};
-  return {other, one, value - term.upper, index, bound};
+  if (bound == kLowerBound) return {one, other, term.lower / term.nx - value, index, bound};
+  return {other, one, value - term.upper / term.nx, index, bound};
 }
 
 // Side 2k has a above b on axis k, and side 2k + 1 has it below.

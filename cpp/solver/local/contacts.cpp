@@ -4,12 +4,12 @@
 #include <numeric>
 
 #include "runtime/parallel.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr int kTileSize = 8192;
-constexpr double kSkin = 0.12;
+using namespace options::local;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ Contacts::Contacts(State& at, bool hard_only, Budget& budget, const Context& con
       moved_(problem_.size(), true) {
   for (int object = 0; object < problem_.size() && problem_.has_groups(); ++object) {
     const Body& body = problem_.bodies[object];
-    reach_.push_back((body.box ? body.half.norm() : body.radius) + problem_.shared->widest_gap);
+    reach_.push_back((body.box ? body.half.norm() : body.radius) + problem_.widest_gap);
   }
   const auto count = std::bit_floor(static_cast<unsigned>(problem_.size() / kTileSize));
   tiles.resize(count > 1 && !problem_.ids.empty() ? count + 1 : 1);

@@ -8,13 +8,12 @@
 #include <ranges>
 
 #include "runtime/parallel.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr double kOverRelaxation = 1.4;
-constexpr int kSweepsPerRound = 4;           // in a tile, between sweeps of the seam
-constexpr std::size_t kWorthThreads = 2000;  // contacts awake
+using namespace options::local;
 
 class Sweeper {
  public:

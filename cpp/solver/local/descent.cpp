@@ -7,17 +7,13 @@
 #include "runtime/parallel.hpp"
 #include "solver/local/delta.hpp"
 #include "solver/local/lagrangian.hpp"
+#include "solver/options.hpp"
 #include "solver/spread.hpp"
 
 namespace ontonet {
 namespace {
 
-// The first penalty. A soft one lets a dense pack find its arrangement; patches and states that
-// are legal already have none to find.
-constexpr double kPackRho = 1, kFirstRho = 10, kPatchRho = 100, kLegalRho = 300;
-constexpr double kMargin = 0.03;  // of a size: the Lagrangian also sees terms this near
-constexpr int kBatch = 32;        // sweeps
-constexpr int kMostRounds = 150, kPatchRounds = 40, kFewToSpread = 40;
+using namespace options::local;
 
 std::vector<int> movable_objects(const Problem& problem, const std::vector<Contact*>& contacts) {
   std::vector<char> touched(problem.size());
@@ -87,8 +83,7 @@ class Descent {
         budget_(budget),
         context_(context),
         contacts_(state, false, budget, context),
-        precision_(problem_.traits.convex && !problem_.has_groups() ? kConvexPrecision
-                                                                    : kLocalPrecision) {}
+        precision_(problem_.is_convex() ? kConvexPrecision : kLocalPrecision) {}
 
   bool run(From from, const WarmStart* warm) {
     const bool sweeps = from != From::legal && can_sweep() && (from == From::start || warm);
@@ -128,7 +123,7 @@ class Descent {
     for (int object = 0; object < problem_.size() && problem_.turning(); ++object) {
       if (problem_.mobility[problem_.variable(object, problem_.dim)] > 0) return false;
     }
-    return !problem_.traits.rigid && problem_.shared->callbacks.empty();
+    return !problem_.traits.rigid && !problem_.callbacks;
   }
 
   // Restores the earlier contacts. Sweeps need x = start + W·Σ pushes; objects for which the guess
@@ -165,7 +160,7 @@ class Descent {
       const int first = problem_.variable(object, 0), dim = problem_.dim;
       const Body& body = problem_.bodies[object];
       const double slack =
-          precision_ == kConvexPrecision ? 0 : 3 * precision_ * problem_.tolerance(body.size);
+          precision_ == kConvexPrecision ? 0 : 3 * precision_ * tolerance_for(body.size);
       const double move = (state_.x.segment(first, dim) - pushed.segment(first, dim)).squaredNorm();
       if (move <= square(slack) && pushed.segment(first, dim) != problem_.start.segment(first, dim))
         continue;

@@ -1,22 +1,15 @@
 #include "solver/local/escape.hpp"
 
-#include "proof/legality.hpp"
 #include "runtime/groups.hpp"
 #include "runtime/random.hpp"
 #include "solver/local/descent.hpp"
 #include "solver/local/picks.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr int kSamples = 24;         // poses tried for an object
-constexpr int kPatience = 2;         // idle steps before a relaxation is given up
-constexpr int kObjectsPerMove = 40;  // a large scene moves one object for every so many
-constexpr int kMostMoves = 200;
-
-constexpr std::size_t kPatchObjects = 150;
-constexpr int kPatchRounds = 200;
-constexpr std::int64_t kPatchWork = 20'000'000;
+using namespace options::escape;
 
 Groups<> hard_terms_by_object(const Problem& problem) {
   return Groups<>(problem.size(), [&](auto&& add) {
@@ -56,7 +49,7 @@ class Mover {
     const Vector origin = pose;
     Vector best = origin;
     double least = kInfinity;
-    const int samples = problem_.shared->callbacks.empty() && random.uniform() > 0.1 ? kSamples : 1;
+    const int samples = !problem_.callbacks && random.uniform() > 0.1 ? kSamples : 1;
     for (int sample = 0; sample < samples; ++sample) {
       pose = origin;
       scatter(object, broken, range * std::sqrt(random.uniform()), state);
@@ -136,8 +129,8 @@ class Mover {
       if (!leading || problem_.terms[index].a == object)
         sum += squared_violation(problem_.terms[index], state);
     }
-    const Vec3 half = upright_half(problem_.bodies[object], state.right(object)).array() +
-                      problem_.shared->widest_gap;
+    const Vec3 half =
+        upright_half(problem_.bodies[object], state.right(object)).array() + problem_.widest_gap;
     for (int other : near_) {
       const Vec3 reach = half + upright_half(problem_.bodies[other], state.right(other));
       if (((state.centre(object) - state.centre(other)).cwiseAbs() - reach).maxCoeff() > 0)
@@ -236,9 +229,9 @@ void escape_in_patches(const Problem& problem, Vector& x, std::vector<Violation>
       }
     }
     Vector local = problem.gather(x, objects);
-    Budget own(context, kPatchWork);
-    escape(problem.part(objects, problem.terms, inside), local, kPatchRounds, seed, own, context);
-    budget.spend(kPatchWork - own.left());
+    Budget own(context, context.work(kPatchWork));
+    escape(problem.part(objects, problem.terms, inside), local, kPatchShakes, seed, own, context);
+    budget.spend(context.work(kPatchWork) - own.left());
     for (std::size_t k = 0; k < objects.size(); ++k) {
       x.segment(problem.variable(objects[k], 0), problem.stride) =
           local.segment(k * problem.stride, problem.stride);

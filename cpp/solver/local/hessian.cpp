@@ -1,9 +1,10 @@
 #include "solver/local/hessian.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr int kMostIterations = 400;
+using namespace options::local;
 
 template <template <int> class Spring, int Size>
 void apply(const std::vector<Spring<Size>>& springs, const double* v, double* out) {

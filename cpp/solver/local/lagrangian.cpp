@@ -1,14 +1,10 @@
 #include "solver/local/lagrangian.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
-constexpr int kNewtonSteps = 8, kQuasiNewtonSteps = 60;  // in a round
-constexpr double kForcing = 0.03;
-constexpr double kInnerShare = 0.6;  // of the multipliers' error, that a round may leave
-constexpr int kOptimisingRounds = 30;
-constexpr double kContactRho = 20, kNewtonRho = 1000;  // ceilings while optimising
-constexpr double kStallingRho = 1e4, kLargestRho = 1e7;
+using namespace options::local;
 
 }  // namespace
 
@@ -68,7 +64,7 @@ Lagrangian::Lagrangian(State& state, std::vector<Contact*> contacts, std::span<c
   budget_.spend(2 * rows_.size());
   newton_ = problem.traits.rigid || !problem.has_groups() ||
             objects.size() <= (problem.traits.balls ? 8 : 100);
-  newton_ &= problem.shared->callbacks.empty();  // only L-BFGS learns their curvature
+  newton_ &= !problem.callbacks;  // only L-BFGS learns their curvature
   unit_ = 1e3 * tolerance_, mass_unit_ = mass_.maxCoeff();
 }
 
@@ -94,7 +90,7 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
     sum += mass_[local] * (square(2 * arm * std::sin(turn / arm / 2)) - square(turn));
     gradient[local] = mass_[local] * arm * std::sin(turn / arm);
   }
-  if (!state_.problem.shared->callbacks.empty()) call_customs(state_), budget_.spend(1000);
+  if (state_.problem.callbacks) call_customs(state_), budget_.spend(1000);
 
   double* out = gradient.data();
   for (Row& row : rows_) {
@@ -104,7 +100,7 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
     const double shifted = row.value - row.shift;
     const double miss = std::min(std::max(shifted, term.lower), term.upper) - shifted;
     const double multiplier = row.multiplier = miss * row.stiffness;
-    sum += multiplier * miss;
+    sum += multiplier * miss + 0 * shifted;
     for (; first != last; ++first) out[first->variable] -= multiplier * first->coefficient;
   }
   budget_.spend(rows_.size() * (state_.problem.turning() ? 3 : 1) + at.size() / 4);
@@ -163,6 +159,10 @@ bool Lagrangian::advance() {
     if (gain <= 1e-4 * length * slope + 1e-13 * value_) {
       at_.swap(trial_), gradient_.swap(trial_gradient_), value_ = value;
       return true;
+    }
+    if (!std::isfinite(gain)) {  // outside a function's domain
+      length /= 4;
+      continue;
     }
     // The minimum of the parabola through what is known.
     length *= std::clamp(-slope * length / (2 * (gain - slope * length)), 0.1, 0.6);

@@ -9,9 +9,6 @@
 
 namespace ontonet {
 
-// How far from stationary a local optimum may be, in default tolerances.
-inline constexpr double kConvexPrecision = 2, kLocalPrecision = 1000;
-
 // The penalty's history, which outlives a change of contacts.
 struct Schedule {
   double rho;

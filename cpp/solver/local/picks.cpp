@@ -1,13 +1,6 @@
 #include "solver/local/picks.hpp"
 
 namespace ontonet {
-namespace {
-
-bool is_exact_heading(const Term& term) {
-  return term.kind == Kind::heading && !term.soft() && term.lower == term.upper;
-}
-
-}  // namespace
 
 int nearest_option(const Term& choice, const State& state) {
   int best = 0;
@@ -27,7 +20,7 @@ void turn_to_obey(const Term& term, State& state) {
   state.set_yaw(term.a, wanted_yaw(term, state) + std::clamp(value, term.lower, term.upper) / size);
 }
 
-void Picks::pin(int object, State& state) {
+void Picks::lock_yaw(int object, State& state) {
   for (std::vector<int> todo{object}; !todo.empty();) {
     const int pinned = todo.back();
     todo.pop_back();
@@ -35,7 +28,7 @@ void Picks::pin(int object, State& state) {
     for (const Term& term : headings_[pinned]) {
       const int other = term.a + term.b - pinned;
       if (flat_->mobility[problem_.variable(other, problem_.dim)] == 0) continue;
-      state.set_yaw(other, state.yaw(pinned) + (other == term.a ? term.nx : -term.nx));
+      pin(term, other, state);
       todo.push_back(other);
     }
   }
@@ -55,8 +48,8 @@ void Picks::pick(int index, const Term& term, State& state) {
   };
   if (is_exact_heading(term) && is_free(term.a) != is_free(term.b)) {
     const int object = is_free(term.a) ? term.a : term.b;
-    state.set_yaw(object, object == term.a ? wanted_yaw(term, state) : state.yaw(term.a) - term.nx);
-    pin(object, state);
+    pin(term, object, state);
+    lock_yaw(object, state);
   }
   (index == kNone ? flat_->terms.emplace_back() : flat_->terms[index]) = term;
 }

@@ -27,7 +27,7 @@ class Picks {
 
  private:
   void pick(int index, const Term& term, State& state);
-  void pin(int object, State& state);
+  void lock_yaw(int object, State& state);
 
   const Problem& problem_;
   std::optional<Problem> flat_;

@@ -1,27 +1,29 @@
 // Depth-first branch and bound. A node solves the QP of the terms chosen so far, then branches on
-// the violated choice that is dearest to settle. Convex curved terms enter as cutting planes.
+// the violated choice that is dearest to mend. Convex curved terms enter by their tangents.
 //
-// Every closed node returns the decisions that its bound or contradiction rests on, one bit per
-// depth. If the last decision is not among them, its other options are skipped (backjumping).
+// Every closed node leaves its argument in the evidence, and returns the decisions that this rests
+// on, one bit per depth. If the last decision is not among them, the argument serves for its parent
+// too, and the other alternatives are skipped (backjumping).
 #include "solver/search/search.hpp"
 
-#include <optional>
-
-#include "proof/legality.hpp"
+#include "model/alternatives.hpp"
 #include "solver/convex/active_set.hpp"
+#include "solver/options.hpp"
 
 namespace ontonet {
 namespace {
 
+using namespace options::search;
+
 using Levels = std::uint64_t;
 constexpr int kSharedLevel = 63;  // deeper decisions share the last bit, and never jump
-constexpr int kDeepest = 2000;
 
-// A term in force at the current node. `source` is the problem's term, or pair, that it stems from.
+enum class Goal { nearest, any };
+
+// A term in force at the current node. Its index is its slot in the evidence.
 struct Item {
   Term term;
   Levels levels;
-  int source;
 };
 
 // Two objects that a group may cover. They are clear if their offset exceeds `extent` anywhere.
@@ -30,17 +32,15 @@ struct Couple {
   Vec3 extent;
 };
 
-struct Option {
-  double rise;  // the least that it adds to the cost
-  int index;    // among a choice's options
-  Vec3 normal;  // of a side: normal·(x_a − x_b) ≥ need
-  double need;
-};
-
 struct Branch {
   Item item;
-  std::int64_t key;
+  Either either;
   double rise;
+};
+
+struct Closed {
+  Levels levels;
+  int node;
 };
 
 class Search {
@@ -51,31 +51,20 @@ class Search {
         budget_(budget),
         context_(context),
         state_(problem, problem.start),
+        pins_(state_),
         set_(problem, state_.x) {
-    items_.reserve(problem.terms.size() + 32), options_.reserve(64), decided_.reserve(16);
-    for (const Term& term : problem.terms) {
-      const int source = static_cast<int>(items_.size());
-      items_.push_back({term, 0, source});
-    }
+    items_.reserve(problem.terms.size() + 32), alternatives_.reserve(64), decided_.reserve(16);
+    evidence_.multipliers.reserve(48), evidence_.nodes.reserve(16), evidence_.eithers.reserve(16);
+    for (const Term& term : problem.terms) items_.push_back({term, 0});
     if (problem.has_groups()) list_couples();
-    blamed_.resize(problem.terms.size() + couples_.size());
   }
 
   Proposal run() {
-    explore(0);
-    const bool finished = !budget_.exhausted();
-    if (best_cost_ == kInfinity) {
-      if (!finished) return {Status::unknown, problem_.start};
-      return {Status::infeasible, problem_.start, {core()}};
-    }
-    Status status = finished && goal_ == Goal::nearest ? Status::optimal : Status::feasible;
-    if (!problem_.traits.searchable || problem_.turning()) {
-      const Audit left_out = audit(State(problem_, best_), Scope::movable, context_);
-      if (problem_.cost_of_moves(best_) + left_out.penalty > best_cost_ * (1 + 1e-7))
-        status = Status::feasible;
-      if (!left_out.feasible) status = Status::unknown;
-    }
-    return {status, std::move(best_)};
+    const int root = explore(0).node;
+    const bool finished = !budget_.exhausted() && evidence_.multipliers.size() < kMostMultipliers;
+    if (goal_ == Goal::nearest || best_.size() == 0)
+      evidence_.roots = {finished ? root : first_node_};
+    return {std::move(best_), std::move(evidence_)};
   }
 
  private:
@@ -90,181 +79,145 @@ class Search {
       for (int b = a + 1; b < problem_.size(); ++b) {
         const Body &one = problem_.bodies[a], &other = problem_.bodies[b];
         if ((one.fixed && other.fixed) || !(one.box || other.box)) continue;
-        Vec3 extent = (halves[a] + halves[b]).array() + problem_.shared->widest_gap;
+        Vec3 extent = (halves[a] + halves[b]).array() + problem_.widest_gap;
         for (int k = problem_.space; k < 3; ++k) extent[k] = kInfinity;
         couples_.push_back({a, b, extent});
       }
     }
   }
 
+  // ---- Arguments ----
+
+  template <class Element>
+  static Range append(std::vector<Element>& all, std::span<const Element> more) {
+    all.insert(all.end(), more.begin(), more.end());
+    return {static_cast<int>(all.size() - more.size()), static_cast<int>(more.size())};
+  }
+
+  // The rows' multipliers, and the decisions that they rest on.
+  Range record(std::span<const ActiveSet::Row> rows, Levels& levels) {
+    auto& all = evidence_.multipliers;
+    const auto first = static_cast<int>(all.size());
+    for (const auto& row : rows) {
+      levels |= row.levels;
+      if (all.size() < kMostMultipliers)
+        all.push_back({row.multiplier * row.scale, row.slot, row.cut});
+    }
+    return {first, static_cast<int>(all.size()) - first};
+  }
+
+  Closed close(const Node& node, Levels levels) {
+    if (evidence_.multipliers.size() < kMostMultipliers) evidence_.nodes.push_back(node);
+    return {levels | pin_levels_, static_cast<int>(evidence_.nodes.size()) - 1};
+  }
+
+  Closed close_with(std::span<const ActiveSet::Row> rows, Node node = {}, Levels levels = 0) {
+    node.multipliers = record(rows, levels);
+    return close(node, levels);
+  }
+
   // ---- One node ----
 
-  bool beaten(double cost) const { return cost >= best_cost_ * (1 - 1e-10); }
+  bool beaten(double cost) const { return cost >= best_cost_ * (1 - kSameCost); }
 
-  Levels active_levels() const {
-    Levels levels = pin_levels_;
-    for (const auto& row : set_.rows()) levels |= row.levels;
-    return levels;
+  // A term of the problem that nothing can change is not the search's concern.
+  bool is_met(const Term& term, int slot, double amount, double share = 0.5) const {
+    return amount <= 0 || is_tolerable(term, amount, state_, context_, share) ||
+           (slot < std::ssize(problem_.terms) && problem_.is_constant(term));
   }
 
-  // An object that may turn has an open yaw until a heading pins it.
-  bool is_open(int object) const {
-    return problem_.turns(object) && std::ranges::find(pinned_, object) == pinned_.end();
-  }
-  int open_object(const Term& term) const {
-    if (!problem_.turning() || !problem_.depends_on_turn(term)) return kNone;
-    return is_open(term.a) ? term.a : (is_open(term.b) ? term.b : kNone);
-  }
-
-  bool pin(const Item& item) {
-    const Term& term = item.term;
-    if (term.kind != Kind::heading || term.soft() || term.lower < term.upper ||
-        is_open(term.a) == is_open(term.b)) {
-      return false;
-    }
-    const int object = open_object(term);
-    state_.set_yaw(object,
-                   object == term.a ? wanted_yaw(term, state_) : state_.yaw(term.a) - term.nx);
-    if (problem_.bodies[object].box) {
-      set_.cost += problem_.cost_of_turn(object, state_.x[problem_.variable(object, problem_.dim)]);
-    }
-    pinned_.push_back(object);
-    pin_levels_ |= item.levels;
-    blamed_[item.source] = true;
-    return true;
-  }
-
-  // Solves the node's QP. Returns the reason if that closes the node.
-  std::optional<Levels> solve_node() {
-    for (bool changed = true; changed;) {
-      changed = false;
-      if (!budget_.spend(1 + items_.size())) return 0;
-      for (int index = 0; index < static_cast<int>(items_.size()); ++index) {
-        const Item& item = items_[index];
-        const Term& term = item.term;
-        const bool curved = term.kind > Kind::plane && term.kind != Kind::heading;
-        if (curved && (term.soft() || !Problem::is_convex(term))) continue;
-        if (open_object(term) != kNone) {
-          changed |= pin(item);
+  // Solves the node's QP, which may close the node.
+  std::optional<Closed> solve_node() {
+    for (bool changed = true; std::exchange(changed, false);) {
+      if (!budget_.spend(1 + items_.size())) return close_with(set_.rows());
+      for (int slot = 0; slot < static_cast<int>(items_.size()); ++slot) {
+        const auto& [term, levels] = items_[slot];
+        const bool curved =
+            !term.straight() && term.kind != Kind::heading && term.kind != Kind::never;
+        if (curved && (term.soft() || !term.round() || term.upper == kInfinity)) continue;
+        if (pins_.open_object(term) != kNone) {
+          if (pins_.take(term, set_.cost)) pin_levels_ |= levels, changed = true;
           continue;
         }
-        const double value = value_of(term, state_), excess = term.excess(value);
-        // A cut leaves an error in position of about the square root of its violation.
-        if (excess <= term.target(context_) * (curved ? 0.01 : 1) || problem_.is_constant(term))
+        const double value = value_of(term, state_);
+        const double excess = curved ? value - term.upper : term.excess(value);
+        if (excess <= 0 || is_met(term, slot, excess, curved ? kTangentShare : kStraightShare))
           continue;
-        const double sense = value < term.lower ? 1 : -1;
-        const int key = 2 * index + (sense > 0);
-        if (term.soft() && std::ranges::count(set_.rows(), key, &ActiveSet::Row::key)) continue;
+        const double sense = !curved && value < term.lower ? 1 : -1;
+        if (term.soft() && std::ranges::any_of(set_.rows(), [&](const auto& row) {
+              return row.slot == slot && row.scale * sense > 0;
+            }))
+          continue;
 
+        const int cut = curved ? static_cast<int>(evidence_.cuts.size()) : kNone;
         evaluate(term, state_, [&](int variable, double slope) {
+          if (curved) evidence_.cuts.push_back(state_.x[variable]);
           if (!problem_.turning() || variable % problem_.stride < problem_.dim)
             set_.add_entry(variable, sense * slope);
         });
-        if (!set_.add({0, 0, term.softness, item.levels, item.source, key}, excess, budget_)) {
-          Levels levels = item.levels | pin_levels_;
-          blamed_[item.source] = true;
-          set_.blockers([&](const auto& row) { levels |= row.levels, blamed_[row.source] = true; });
-          return levels;
-        }
-        if (beaten(set_.cost)) return active_levels();
+        if (!set_.add({term.softness, sense, levels, slot, cut}, excess, budget_))
+          return close_with(set_.ray(), {.ray = true});
+        if (beaten(set_.cost)) return close_with(set_.rows());
         changed = true;
       }
     }
-    if (beaten(set_.cost)) return active_levels();
+    if (beaten(set_.cost)) return close_with(set_.rows());
     return std::nullopt;
   }
 
-  // Moving a distance v along a from the node's optimum costs at least v² / (aᵀWa) more.
-  static double rise(double excess, double mobility, double softness) {
-    return excess > 0 ? square(excess) / (mobility + softness) : 0;
-  }
-
-  template <class Visit>
-  void for_each_option(const Term& term, Visit&& visit) const {
-    if (term.kind == Kind::apart) {
-      const Pair pair = state_.pair(term.a, term.b);
-      Vec3 mobility = Vec3::Zero();
-      for (int k = 0; k < std::min(problem_.space, 3); ++k) {
-        mobility[k] = problem_.mobility[problem_.variable(term.a, k)] +
-                      problem_.mobility[problem_.variable(term.b, k)];
-      }
-      for_each_axis(pair, 0, [&](const SeparatingAxis& axis) {
-        const double need = axis.need + term.lower, along = axis.normal.dot(pair.offset);
-        const double freedom = mobility.dot(axis.normal.cwiseAbs2());
-        if (freedom + term.softness == 0) return;
-        visit(Option{rise(need - along, freedom, term.softness), 0, axis.normal, need});
-        visit(Option{rise(need + along, freedom, term.softness), 0, -axis.normal, need});
-      });
-      return;
-    }
-    for (int index = 0; index < term.second; ++index) {
-      double most = 0;
-      for (const Term& part : problem_.options_of(term)[index]) {
-        if (part.kind > Kind::plane || open_object(part) != kNone) continue;
-        double freedom = 0;
-        const double excess = part.excess(evaluate(part, state_, [&](int variable, double slope) {
-          freedom += problem_.mobility[variable] * square(slope);
-        }));
-        if (excess > part.target(context_) && freedom > 0)
-          most = std::max(most, rise(excess, freedom, part.softness));
-      }
-      visit(Option{most, index, Vec3::Zero(), 0});
-    }
-  }
-
-  bool is_decided(std::int64_t key) const {
-    return std::ranges::find(decided_, key) != decided_.end();
+  bool is_decided(const Either& either) const {
+    return std::ranges::any_of(decided_, [&](const Either& e) {
+      return e.slot == either.slot && e.a == either.a && e.b == either.b && e.rule == either.rule;
+    });
   }
 
   // An undecided choice that would pin the object's yaw.
   std::optional<Branch> turn_choice(int object) const {
-    for (int index = 0; index < static_cast<int>(items_.size()); ++index) {
-      const Term& term = items_[index].term;
-      if (term.kind != Kind::choice || term.soft() || is_decided(index)) continue;
+    for (int slot = 0; slot < static_cast<int>(items_.size()); ++slot) {
+      const Term& term = items_[slot].term;
+      if (term.kind != Kind::choice || term.soft() || is_decided({slot})) continue;
       for (const Term& part : problem_.options_of(term)[0]) {
-        if (part.kind == Kind::heading && part.a == object) return Branch{items_[index], index, 0};
+        if (part.kind == Kind::heading && part.a == object) return Branch{items_[slot], {slot}, 0};
       }
     }
     return std::nullopt;
   }
 
-  // Finds the branch. Pairs that share no object are settled apart, so their rises add up to
-  // `bound`.
+  // Finds the branch. Pairs that share no object are mended apart, so their rises add up to
+  // `bound`; those go to `counted_`.
   std::optional<Branch> choose(double& bound, Levels& reasons) {
     std::optional<Branch> best;
-    std::uint64_t counted = 0;
-    auto consider = [&](const Item& item, std::int64_t key) {
-      const Term& term = item.term;
-      const int open = open_object(term);
-      if (open == kNone && term.kind != Kind::apart && term.kind != Kind::choice) return;
-      if (violation(term, state_) <= term.target(context_) || is_decided(key) ||
-          problem_.is_constant(term))
-        return;
+    std::uint64_t taken = 0;
+    counted_.clear();
+    auto consider = [&](const Term& term, Levels levels, const Either& either) {
+      const int open = pins_.open_object(term);
+      if (open == kNone && !term.either()) return;
+      if (is_met(term, either.slot, violation(term, state_)) || is_decided(either)) return;
       if (open != kNone) {
         if (!best) best = turn_choice(open);
-        if (!best && is_open(term.b)) best = turn_choice(term.b);
+        if (!best && pins_.is_open(term.b)) best = turn_choice(term.b);
         return;
       }
       double least = kInfinity;
-      for_each_option(term, [&](const Option& option) { least = std::min(least, option.rise); });
+      for_each_alternative(term, state_, pins_, context_,
+                           [&](const Alternative& found) { least = std::min(least, found.rise); });
       budget_.spend(8);
-      if (!best || least > best->rise) best = Branch{item, key, least};
+      if (!best || least > best->rise) best = Branch{{term, levels}, either, least};
       const std::uint64_t objects =
           term.kind == Kind::apart ? 1ull << term.a % 64 | 1ull << term.b % 64 : 0;
-      if (objects && !(counted & objects))
-        counted |= objects, bound += least, reasons |= item.levels;
+      if (objects && !(taken & objects))
+        taken |= objects, bound += least, reasons |= levels, counted_.push_back(either);
     };
-    for (int index = 0; index < static_cast<int>(items_.size()); ++index) {
-      if (items_[index].term.kind != Kind::difference) consider(items_[index], index);
+    for (int slot = 0; slot < static_cast<int>(items_.size()); ++slot) {
+      const auto& [term, levels] = items_[slot];
+      if (term.kind != Kind::difference) consider(term, levels, {slot});
     }
     budget_.spend(couples_.size() / 4);
-    int source = static_cast<int>(problem_.terms.size()) - 1;
     for (const auto& [a, b, extent] : couples_) {
-      ++source;
       if (((state_.centre(a) - state_.centre(b)).cwiseAbs() - extent).maxCoeff() >= 0) continue;
       problem_.for_each_pair_term(a, b, [&](Term term) {
         if (std::exchange(term.corner_a, 0) < 0) return;  // one term serves for both corners
-        consider({term, 0, source}, std::int64_t{source + 1} << 32 | term.rule);
+        consider(term, 0, {kNone, a, b, term.rule});
       });
     }
     return best;
@@ -272,87 +225,75 @@ class Search {
 
   // ---- The tree ----
 
-  static Term side(Term term, const Option& option, double lower, double upper) {
-    term.corner_a = 0, term.lower = lower, term.upper = upper;
-    if (option.normal.z() == 0) {
-      term.kind = Kind::plane, term.nx = option.normal.x(), term.ny = option.normal.y();
-    } else {
-      term.kind = Kind::difference, term.first = term.second = 2;
-      if (option.normal.z() < 0) std::swap(term.a, term.b);
+  Closed explore(int depth) {
+    if (const auto closed = solve_node()) {
+      if (depth == 0) first_node_ = closed->node;
+      return *closed;
     }
-    return term;
-  }
-
-  Levels explore(int depth) {
-    if (const auto reasons = solve_node()) return *reasons;
     double bound = set_.cost;
     Levels reasons = 0;
     const std::optional<Branch> branch = choose(bound, reasons);
-    if (!branch) {
-      best_ = state_.x, best_cost_ = goal_ == Goal::any ? 0 : set_.cost;
-      return active_levels();
+    if (!branch) best_ = state_.x, best_cost_ = goal_ == Goal::any ? 0 : set_.cost;
+    if (!branch || depth == 0 || (best_cost_ < kInfinity && beaten(bound))) {
+      const Closed closed = close_with(
+          set_.rows(), {.eithers = append<Either>(evidence_.eithers, counted_)}, reasons);
+      if (depth == 0) first_node_ = closed.node;
+      if (!branch || depth > 0) return closed;
     }
-    if (best_cost_ < kInfinity && beaten(bound)) return reasons | active_levels();
     if (depth == kDeepest) budget_.spend(budget_.left() + 1);
+    return split(*branch, depth);
+  }
 
-    const auto& [term, levels, source] = branch->item;
-    const std::size_t first = options_.size(), items = items_.size(), pins = pinned_.size();
-    for_each_option(term, [&](const Option& option) {
-      options_.insert(std::ranges::upper_bound(options_.begin() + first, options_.end(),
-                                               option.rise, {}, &Option::rise),
-                      option);
+  Closed split(const Branch& branch, int depth) {
+    const auto& [term, levels] = branch.item;
+    const std::size_t first = alternatives_.size(), first_case = cases_.size();
+    const std::size_t slots = items_.size(), pinned = pins_.count();
+    for_each_alternative(term, state_, pins_, context_, [&](const Alternative& found) {
+      if (found.rise == kInfinity) return;
+      alternatives_.insert(
+          std::ranges::upper_bound(alternatives_.begin() + first, alternatives_.end(), found.rise,
+                                   {}, &Alternative::rise),
+          found);
     });
-    const Levels level = Levels{1} << std::min(depth, kSharedLevel);
-    const Levels pin_levels = pin_levels_, here = active_levels();
+    const Levels level = Levels{1} << std::min(depth, kSharedLevel), pin_levels = pin_levels_;
     const ActiveSet::Mark mark = set_.save();
-    decided_.push_back(branch->key);
+    decided_.push_back(branch.either);
 
-    reasons = levels | pin_levels;
-    bool jumped = false;
-    for (std::size_t k = first; k < options_.size() && !jumped && !budget_.exhausted(); ++k) {
-      const Option option = options_[k];
-      if (beaten(mark.cost + option.rise)) {
-        reasons |= here;
+    Levels reasons = levels;
+    std::optional<Closed> jump;
+    Node node{.slot = static_cast<int>(slots)};
+    for (std::size_t k = first; k < alternatives_.size() && !jump && !budget_.exhausted(); ++k) {
+      const Alternative taken = alternatives_[k];
+      if (beaten(mark.cost + taken.rise)) {
+        node.multipliers = record(set_.saved_rows(mark), reasons);
         break;
       }
       if (k > first) set_.restore(mark);
       if (k > first && problem_.turning()) state_.refresh();
       const std::size_t before = items_.size();
       if (term.kind == Kind::apart) {
-        items_.push_back({side(term, option, option.need, kInfinity), levels | level, source});
+        items_.push_back({side_term(term, taken, true), levels | level});
       } else {
-        for (const Term& part : problem_.options_of(term)[option.index])
-          items_.push_back({part, levels | level, source});
+        for (const Term& part : problem_.options_of(term)[taken.index])
+          items_.push_back({part, levels | level});
       }
-      const Levels found = explore(depth + 1);
-      items_.resize(before), pinned_.resize(pins), pin_levels_ = pin_levels;
-      jumped = !(found & level);
-      reasons = jumped ? found : reasons | found;
-      // Later options need not cover again what this side has covered.
-      if (term.kind == Kind::apart && !term.soft()) {
-        items_.push_back({side(term, option, -kInfinity, option.need), levels | level, source});
-      }
+      const Closed found = explore(depth + 1);
+      items_.resize(before), pins_.keep(pinned), pin_levels_ = pin_levels;
+      if (!(found.levels & level)) jump = found;
+      reasons |= found.levels;
+      cases_.push_back({taken.index, found.node});
+      // Later alternatives need not cover again what this side has covered.
+      if (term.kind == Kind::apart && !term.soft())
+        items_.push_back({side_term(term, taken, false), levels | level});
     }
-    blamed_[source] = blamed_[source] || !jumped;
+    if (!jump && evidence_.multipliers.size() < kMostMultipliers) {
+      node.eithers = append<Either>(evidence_.eithers, {&branch.either, 1});
+      node.cases = append<Case>(evidence_.cases, std::span(cases_).subspan(first_case));
+    }
     set_.discard(mark);
-    decided_.pop_back(), options_.resize(first), items_.resize(items);
-    return depth < kSharedLevel ? reasons & ~level : reasons;
-  }
-
-  Core core() const {
-    Core terms;
-    for (std::size_t source = 0; source < blamed_.size(); ++source) {
-      if (!blamed_[source]) continue;
-      if (source < problem_.terms.size()) {
-        terms.push_back(problem_.terms[source]);
-        continue;
-      }
-      const Couple& couple = couples_[source - problem_.terms.size()];
-      problem_.for_each_pair_term(couple.a, couple.b,
-                                  [&](const Term& term) { terms.push_back(term); });
-    }
-    std::erase_if(terms, [](const Term& term) { return term.soft(); });
-    return terms;
+    decided_.pop_back(), alternatives_.resize(first), cases_.resize(first_case),
+        items_.resize(slots);
+    return jump ? *jump : close(node, depth < kSharedLevel ? reasons & ~level : reasons);
   }
 
   const Problem& problem_;
@@ -360,22 +301,39 @@ class Search {
   Budget& budget_;
   const Context& context_;
   State state_;
+  Pins pins_;
+  Levels pin_levels_ = 0;
   ActiveSet set_;
   std::vector<Item> items_;
   std::vector<Couple> couples_;
-  std::vector<Option> options_;  // of every open branch
-  std::vector<std::int64_t> decided_;
-  std::vector<int> pinned_;
-  Levels pin_levels_ = 0;
-  std::vector<char> blamed_;  // by source
+  std::vector<Alternative> alternatives_;  // of every open branch
+  std::vector<Case> cases_;                // of those, that are closed
+  std::vector<Either> decided_, counted_;
+  Evidence evidence_;
+  int first_node_ = kNone;  // bounds the whole problem, even if the search does not finish
   Vector best_;
   double best_cost_ = kInfinity;
 };
 
 }  // namespace
 
-Proposal search(const Problem& problem, Goal goal, Budget& budget, const Context& context) {
-  return Search(problem, goal, budget, context).run();
+Proposal find_nearest(const Job& job) {
+  Budget budget(job.context, job.context.work(job.search_work));
+  return Search(job.problem, Goal::nearest, budget, job.context).run();
+}
+
+Proposal search_any(const Problem& problem, Budget& budget, const Context& context) {
+  Problem unweighted = problem;
+  unweighted.mobility = (problem.mobility.array() > 0).cast<double>();
+  for (Term& term : unweighted.terms) {
+    if (term.soft()) term = {.a = term.a};  // holds everywhere
+  }
+  return Search(unweighted, Goal::any, budget, context).run();
+}
+
+Proposal find_any(const Job& job) {
+  Budget budget(job.context, job.context.work(job.search_work));
+  return search_any(job.problem, budget, job.context);
 }
 
 }  // namespace ontonet

@@ -1,14 +1,15 @@
-// Exact search over either-or choices, for small problems.
+// Exact search over either-or choices, for small problems. Terms that it cannot enforce are left
+// out, so its bounds and its refutations still hold, but its state may break them.
 #pragma once
 
 #include "solver/proposal.hpp"
 
 namespace ontonet {
 
-enum class Goal { nearest, any };
+Proposal find_nearest(const Job& job);
 
-// Terms that it cannot enforce are left out, so a proof that the rest is impossible still holds,
-// and an answer that breaks one of them is `unknown`.
-Proposal search(const Problem& problem, Goal goal, Budget& budget, const Context& context);
+// Stops at the first legal state. It ignores the weights, which cannot change what is possible.
+Proposal find_any(const Job& job);
+Proposal search_any(const Problem& problem, Budget& budget, const Context& context);
 
 }  // namespace ontonet

@@ -34,6 +34,7 @@ class Training:
     def pressure(self) -> float: ...
 
 class Engine:
+    dense_kernel: object
     Predictor: type[Predictor]
     Training: type[Training]
     def sample(self, arrays: Mapping[str, ArrayLike], seed: int, /) -> _Singles: ...

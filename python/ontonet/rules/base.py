@@ -1,9 +1,10 @@
 """What all rules share. A rule's fields are its Python arguments and its JSON keys."""
 
+import copy
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ontonet.checks import Floats, Ints, brief, positive
 from ontonet.errors import ArgumentError, InputError, unknown
+from ontonet.ontology.graph import Ontology
 from ontonet.scenes.lowering import Lowering, pairs
 from ontonet.scenes.objects import Objects, Some
 
@@ -32,6 +34,31 @@ RULES: dict[str, type[Rule]] = {}
 NOBODY: Ints = np.zeros(0, np.int32)
 
 
+_UNCHANGING = frozenset({int, float, bool, str, type(None), slice, range})
+
+
+def _own_copy(value: Any) -> Any:
+    """The value as it is now, whatever its owner does to it later."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if type(value) in (list, tuple):
+        return type(value)([e if type(e) in _UNCHANGING else _own_copy(e) for e in value])
+    if getattr(value, "format", None) in ("csr", "csc"):  # SciPy's own copy checks it all again
+        twin = object.__new__(type(value))
+        vars(twin).update({key: _own_copy(part) for key, part in vars(value).items()})
+        return twin
+    if type(value) in _UNCHANGING or callable(value) or isinstance(value, Ontology):
+        return value
+    try:
+        return copy.deepcopy(value)
+    except (
+        TypeError,
+        RuntimeError,
+        RecursionError,
+    ):  # no array; the rule will say so when it is read
+        return value
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class _Declared:
     """Makes each subclass a frozen dataclass, and registers it under its `word`."""
@@ -48,6 +75,7 @@ class Rule(_Declared):
 
     word: ClassVar[str] = "rule"
     physical: ClassVar[bool] = False  # which part of the LOGOS energy it counts in; else logic
+    turning: ClassVar[bool] = False  # whether it may ask objects to turn
     weight: float | None = field(default=None, kw_only=True)
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
@@ -55,6 +83,12 @@ class Rule(_Declared):
             if key not in cls.fields():
                 raise ArgumentError(f"{cls.__name__}: {unknown('argument', key, cls.fields())}")
         return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        given = vars(self)
+        for name, value in given.items():
+            if type(value) not in _UNCHANGING:
+                given[name] = _own_copy(value)
 
     def constrain(self, to: Lowering) -> None:
         """Add the rule's primitives."""
@@ -76,6 +110,7 @@ class Rule(_Declared):
         return 1 / float(self.weight)
 
     @classmethod
+    @cache
     def fields(cls) -> dict[str, dataclasses.Field[Any]]:
         """In the order of the arguments."""
         ordered = sorted(dataclasses.fields(cls), key=lambda entry: entry.kw_only is True)
@@ -117,17 +152,14 @@ class PairRule(Rule):
         to: Lowering, every: Ints, own: Ints, other: Ints, relate: Callable[[Ints, Ints], None]
     ) -> None:
         """Each of `every` relates to one of those that it is paired with."""
-        to.forbid(np.setdiff1d(every, own))
+        to.build.never(np.setdiff1d(every, own))
         order = np.argsort(own, kind="stable")
         members, firsts, counts = np.unique(own[order], return_index=True, return_counts=True)
         for count in np.unique(counts):  # an object is no option for itself, so it has one fewer
             alike = counts == count
             options = (other[order[firsts[alike] + k]] for k in range(count))
             relations = [partial(relate, members[alike], option) for option in options]
-            if count == 1:
-                relations[0]()
-            else:
-                to.choose(int(alike.sum()), relations)
+            to.choose(int(alike.sum()), relations)
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
         """Add the primitives for each a[k] and b[k]."""

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ontonet.checks import Floats, Ints, floats, positive, require
+from ontonet import _core
+from ontonet.checks import Bools, Floats, Ints, floats, positive, require
 from ontonet.errors import InputError, located
 from ontonet.rules.base import Rule
 from ontonet.rules.states import bounds
-from ontonet.scenes.lowering import Lowering, typical_spacing
+from ontonet.scenes.lowering import Lowering
 from ontonet.scenes.objects import Objects
 
 
@@ -19,7 +20,8 @@ class Custom(Rule):
 
     `objects` selects M objects, so that `states` is M × d, or is an M × k table of groups, so that
     it is M × k × d. `function` returns M values, of which each depends on its own row only, and
-    `gradient` returns an array shaped like `states`.
+    `gradient` returns an array shaped like `states`. Neither is called outside the hard bounds that
+    other rules put on single coordinates. Where one is not finite, the solver takes a shorter step.
     """
 
     word = "custom"
@@ -40,11 +42,19 @@ class Custom(Rule):
 
         def call(inputs: Floats) -> tuple[Floats, Floats]:
             with located(place):
-                found, slopes = self.evaluate(inputs.reshape(shape))
+                found, slopes = self.evaluate(inputs.reshape(shape), finite=False)
             return found, slopes.ravel()
 
-        self.evaluate(to.objects.positions[groups])
-        to.build.custom(groups.ravel(), call, *bounds(self.lower, self.upper, len(groups)))
+        def probe(objects: Objects, problem: _core.Problem) -> None:
+            """A start that is clear of the hard bounds has no other place to begin from."""
+            lowest, highest = (problem.positions(side)[groups] for side in problem.hard_bounds())
+            states = objects.positions[groups]
+            clear = ((states > lowest) & (states < highest)).reshape(len(groups), -1).all(axis=1)
+            with located(place):
+                self.evaluate(np.minimum(np.maximum(states, lowest), highest), finite=clear)
+
+        to.probes.append(probe)
+        to.build.custom(groups.ravel().tolist(), call, *bounds(self.lower, self.upper, len(groups)))
 
     def groups(self, scene: Objects) -> Ints:
         table = np.asarray(self.objects, object)
@@ -57,18 +67,23 @@ class Custom(Rule):
         require(ordered[:, 1:] != ordered[:, :-1], lambda row: f"group {row} repeats an object")
         return members.reshape(table.shape)
 
-    def evaluate(self, states: Floats) -> tuple[Floats, Floats]:
+    def evaluate(self, states: Floats, finite: Bools | bool = True) -> tuple[Floats, Floats]:
+        """The values and gradients, which must be finite in the rows that `finite` marks."""
         return (
-            _checked(self.function(states.copy()), "function", states.shape[:1]),
-            _checked(self.gradient(states.copy()), "gradient", states.shape),
+            _checked(self.function(states.copy()), "function", states.shape[:1], finite),
+            _checked(self.gradient(states.copy()), "gradient", states.shape, finite),
         )
 
 
-def _checked(returned: ArrayLike, what: str, shape: tuple[int, ...]) -> Floats:
+def _checked(
+    returned: ArrayLike, what: str, shape: tuple[int, ...], finite: Bools | bool
+) -> Floats:
     array = floats(returned, f"the {what}'s result")
     if array.shape != shape:
         raise InputError(f"the {what} must return the shape {shape}; got {array.shape}")
-    require(np.isfinite(array), lambda row: f"the {what} is not finite in row {row}")
+    if finite is not False:
+        fine = np.isfinite(array).reshape(len(array), -1).all(axis=1) | np.logical_not(finite)
+        require(fine, lambda row: f"the {what} is not finite in row {row}")
     return array
 
 
@@ -82,7 +97,7 @@ def check_gradient(rule: Custom, scene: Objects, *, tolerance: float = 1e-5) -> 
     states = scene.positions[groups]
     claimed = rule.evaluate(states)[1]
     measured = np.empty_like(claimed)
-    step = 1e-5 * typical_spacing(scene.positions)
+    step = 1e-5 * _core.typical_spacing(scene.positions)
     for place in np.ndindex(states.shape[1:]):
         nudge = np.zeros_like(states)
         nudge[:, *place] = step

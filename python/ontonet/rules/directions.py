@@ -10,6 +10,7 @@ from ontonet.scenes.objects import Objects, without_some
 class Facing(PairRule, word="facing"):
     """In plan, the front (own +y) of a points at the centre of b, to within `max_angle` degrees."""
 
+    turning = True
     max_angle: Numbers = 0.0
 
     def turned(self, objects: Objects) -> Ints:
@@ -24,6 +25,7 @@ class Aligned(PairRule, word="aligned"):
     """a points the way that b does, plus `angle` degrees. With `axis`, their centres share that
     coordinate instead."""
 
+    turning = True
     axis: str | int | None = None
     angle: Numbers = 0.0
 

@@ -35,7 +35,7 @@ class NoOverlap(Rule, word="no_overlap"):
         members = to.objects.select(self.objects)
         allowed = self._allowed(to.objects)
         if to.depth == 0:
-            to.build.spacing(members, np.ravel(np.array(allowed, np.int32)), gap)
+            to.build.group(members, [tag for pair in allowed for tag in pair], gap)
             return
         members = np.unique(members)
         if len(members) > MOST_IN_CHOICE:

@@ -15,6 +15,7 @@ DEEPEST = 32
 
 
 class _Compound(Rule):
+    turning = True
     rules: tuple[Rule, ...]
 
     def __init__(self, *parts: Rule, rules: Any = (), weight: float | None = None) -> None:

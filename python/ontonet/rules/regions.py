@@ -5,27 +5,39 @@ from typing import Any
 
 import numpy as np
 
-from ontonet.checks import LARGEST, Floats, Ints, brief, floats, values
+from ontonet import _core
+from ontonet.checks import LARGEST, NO_BOUND, Floats, Ints, brief, floats, values
 from ontonet.errors import InputError, one_of
 from ontonet.rules.base import NOBODY, Corner, Rule, Selector, Table
+from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.polygon import Polygon, Wall
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
+NO_TOP_OR_BOTTOM = 0b110000  # an obstacle's open sides: +x, −x, +y, −y, +z, −z, from the right
 
 
 def _corner(given: Any, what: str, open_end: float, scene: Objects) -> Floats:
-    """One bound for each coordinate of a state."""
-    width = scene.positions.shape[1]
-    corner = floats(given, what, none=open_end)
+    """A bound for each coordinate of a position, or of a state; in 3-D, perhaps only for two."""
+    corner = _core.numbers_within(given, -LARGEST, LARGEST, open_end)
+    if corner is None:
+        corner = floats(given, what, none=open_end)
+        corner[corner * np.sign(open_end) >= NO_BOUND] = open_end
+        if not ((np.abs(corner) <= LARGEST) | (corner == open_end)).all():
+            raise InputError(f"{what} must be finite or None; got {brief(given)}")
     if corner.ndim == 0:
-        corner = np.full(scene.dim, corner)
-    fits = len(corner) in (scene.dim, width) or (len(corner), scene.dim) == (2, 3)
+        return np.full(scene.dim, corner)
+    fits = len(corner) in (scene.dim, scene.positions.shape[1]) or (len(corner), scene.dim) == (
+        2,
+        3,
+    )
     if corner.ndim != 1 or not (fits or len(scene) == 0):
         raise InputError(f"{what} must have {scene.dim} numbers; got {brief(given)}")
-    if not ((np.abs(corner) <= LARGEST) | (corner == open_end)).all():
-        raise InputError(f"{what} must be finite or None; got {brief(given)}")
+    return corner
+
+
+def _padded(corner: Floats, width: int, open_end: float) -> Floats:
     return np.concatenate([corner[:width], np.full(max(width - len(corner), 0), open_end)])
 
 
@@ -36,7 +48,12 @@ class _Region(Rule):
     objects: Selector | None = None
 
     def corners(self, scene: Objects) -> tuple[Floats, Floats]:
-        return _corner(self.lower, "lower", -INF, scene), _corner(self.upper, "upper", INF, scene)
+        """With a bound for each coordinate of a state."""
+        width = scene.positions.shape[1]
+        return (
+            _padded(_corner(self.lower, "lower", -INF, scene), width, -INF),
+            _padded(_corner(self.upper, "upper", INF, scene), width, INF),
+        )
 
     def outline(self, scene: Objects) -> Floats | None:
         (left, back, *_), (right, front, *_) = (
@@ -53,16 +70,13 @@ def _keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> 
         )
 
 
-def _obstacle(to: Lowering, centre: Floats, half: Floats, yaw: float = 0) -> int:
-    """Add a fixed box. Where it is given in plan only, it has no top or bottom."""
-    missing = 3 - len(centre)
-    height = _far_away(to.objects) if to.objects.dim == 3 else 0
-    return to.build.obstacle([*centre, *[0] * missing], [*half, *[height] * missing], yaw)
-
-
-def _far_away(scene: Objects) -> float:
-    extent = np.abs(scene.positions[:, :3]).max(initial=0) + scene.sizes.max(initial=0)
-    return 1e4 * float(extent + scene.radii.max(initial=0) or 1)
+def _zone(to: Lowering, lower: Floats, upper: Floats) -> int:
+    """Add a fixed, upright box, whose infinite sides are open."""
+    ends = np.array([_padded(upper, 3, INF), _padded(lower, 3, -INF)])
+    is_open = np.isinf(ends)
+    high, low = np.where(is_open.all(axis=0), 0, np.where(is_open, ends[::-1], ends))
+    open_sides = int(is_open.T.ravel() @ 2 ** np.arange(6))
+    return to.build.obstacle((high + low) / 2, (high - low) / 2, 0, open_sides)
 
 
 class Within(_Region, word="within"):
@@ -74,27 +88,40 @@ class Within(_Region, word="within"):
         if self.lower is None and self.upper is None and self.polygon is None:
             raise InputError("needs lower, upper or polygon")
         members = to.objects.select(self.objects)
-        lower, upper = self.corners(to.objects)
-        for axis in np.flatnonzero((lower > -INF) | (upper < INF)).tolist():
-            to.build.span(members, NONE, axis, lower[axis], upper[axis], NEAR_FACE, CENTRE, False)
+        lower, upper = self._side(to, "lower", -INF), self._side(to, "upper", INF)
+        to.build.box(members, lower, upper)
+        corners = []
         if self.polygon is not None:
-            self._in_polygon(to, members)
+            to.require_plane()
+            room = Polygon(self.polygon)
+            self._in_polygon(to, members, room)
+            corners = list(room.corners)
+        to.build.room(members, lower, upper, corners)
 
-    def _in_polygon(self, to: Lowering, members: Ints) -> None:
+    def _side(self, to: Lowering, what: str, open_end: float) -> Floats | range:
+        given = getattr(self, what)
+        if isinstance(given, Parameter):
+            return to.slots(given, to.objects.dim, open_end)
+        return _corner(given, what, open_end, to.objects)
+
+    @staticmethod
+    def _in_polygon(to: Lowering, members: Ints, room: Polygon) -> None:
         """A body is inside if its centre is, and it crosses no wall."""
-        to.require_plane()
-        room = Polygon(self.polygon)
         _keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
         inner = [wall for wall in room.walls if not room.is_outer(wall)]
         for wall in inner:
             centre = wall.normal * wall.offset + wall.along * (wall.low + wall.high) / 2
-            half = np.array([(wall.high - wall.low) / 2, 0])
-            to.build.apart(members, _obstacle(to, centre, half, wall.yaw), 0)
+            half = [(wall.high - wall.low) / 2, 0, 0]
+            to.build.apart(
+                members, to.build.obstacle([*centre, 0], half, wall.yaw, NO_TOP_OR_BOTTOM), 0
+            )
         if inner:
-            pieces = (partial(_keep_inside, to, members, piece, CENTRE) for piece in room.pieces())
+            pieces = [partial(_keep_inside, to, members, piece, CENTRE) for piece in room.pieces()]
             to.choose(len(members), pieces)
 
     def walls(self, scene: Objects) -> list[Wall]:
+        if isinstance(self.lower, Parameter) or isinstance(self.upper, Parameter):
+            raise InputError("the walls of a room whose corners are parameters are not known")
         if self.polygon is not None:
             return Polygon(self.polygon).walls
         lower, upper = self.corners(scene)
@@ -119,11 +146,7 @@ class KeepOut(_Region, word="keep_out"):
         lower, upper = (corner[:dim] for corner in self.corners(to.objects))
         if not (lower < upper).all() or np.isinf(np.r_[lower, upper]).all():
             raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
-        ends = np.abs([*lower, *upper])
-        far = _far_away(to.objects) + 2 * ends[ends < INF].max()
-        lower, upper = np.maximum(lower, -far), np.minimum(upper, far)
-        zone = _obstacle(to, (lower + upper) / 2, (upper - lower) / 2)
-        to.build.apart(to.objects.select(self.objects), zone, 0)
+        to.build.apart(to.objects.select(self.objects), _zone(to, lower, upper), 0)
 
 
 class AgainstWall(Rule, word="against_wall"):
@@ -132,7 +155,7 @@ class AgainstWall(Rule, word="against_wall"):
     `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
     """
 
-    physical = True
+    physical = turning = True
     a: Selector
     wall: str | int | None = None
     gap: float = 0.0

@@ -103,12 +103,12 @@ class On(PairRule, word="on"):
         _enclose(to, a, b, up, own=up == 2)
         _beside(to, a, b, up, 1, 0, own=False)
         to.build.span(a, b, up, -INF, 0, FAR_FACE, FAR_FACE, False)
-        if to.depth == 0 and self.weight is None:  # they must touch, whatever gap others keep
-            to.build.exempt(a, b)
+        if to.is_binding:  # they must touch, whatever gap others keep
+            to.build.exempt(a, b, False)
 
 
 class Inside(PairRule, word="inside"):
-    """a lies wholly within b. The pair is exempt from no_overlap."""
+    """a lies wholly within b. It may overlap b, and whatever b is inside, despite no_overlap."""
 
     physical = True
 
@@ -118,7 +118,7 @@ class Inside(PairRule, word="inside"):
             raise InputError("inside a choice, the containers must be all boxes or all balls")
         to.build.in_ball(a[round_], b[round_])
         _enclose(to, a[~round_], b[~round_], min(to.objects.dim, 3), own=True)
-        to.build.exempt(a, b)
+        to.build.exempt(a, b, True)
 
 
 class Order(PairRule, word="order"):

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from ontonet import _core
 from ontonet.checks import LARGEST, Floats, Ints, brief, floats, require, values
 from ontonet.errors import InputError, one_of
 from ontonet.rules.base import Axis, Numbers, Rule, Selector
 from ontonet.rules.distances import length_range
+from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import INF, MOST_PAIRS, NONE, Lowering
 from ontonet.scenes.objects import MOST_NUMBERS, Objects
 
@@ -51,7 +53,7 @@ def _coordinates(scene: Objects, given: Any) -> Ints:
 def triplets(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
     """Rows, columns, values and shape."""
     if hasattr(matrix, "tocoo"):
-        sparse = matrix.tocoo()
+        sparse = matrix.reshape(-1, matrix.shape[-1]).tocoo()
         return sparse.row, sparse.col, floats(sparse.data, "matrix"), sparse.shape
     if not isinstance(matrix, dict):
         dense = np.atleast_2d(floats(matrix, "matrix"))
@@ -75,22 +77,23 @@ def triplets(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
     )
 
 
-def _add_rows(
-    to: Lowering, rows: Any, columns: Any, data: Floats, lower: Floats, upper: Floats
-) -> None:
-    """Add lower ≤ A·x ≤ upper. Repeated entries add up."""
-    width = max(to.objects.positions.size, 1)
-    places, which = np.unique(rows.astype(np.int64) * width + columns, return_inverse=True)
-    data = np.bincount(which, data, len(places)).astype(np.float64, copy=False)
-    rows, columns = np.divmod(places[data != 0], width)
-    counts = np.bincount(rows, minlength=len(lower))
-    require(
-        (counts > 0) | ((lower <= 0) & (upper >= 0)),
-        lambda row: f"row {row} is all zeros, so it cannot lie in its range",
-    )
-    kept = counts > 0
-    starts = np.concatenate([[0], np.cumsum(counts[kept])])
-    to.build.linear(starts, columns, data[data != 0], lower[kept], upper[kept])
+def _compressed(matrix: Any) -> tuple[Any, Any, Floats, tuple[int, int]]:
+    """Where each row starts, then columns, values and shape."""
+    if getattr(matrix, "format", None) == "csr" and len(matrix.shape) == 2:
+        starts, columns, data, shape = matrix.indptr, matrix.indices, matrix.data, matrix.shape
+    else:
+        rows, columns, data, shape = triplets(matrix)
+        order = np.argsort(rows, kind="stable")
+        starts = np.searchsorted(rows[order], np.arange(shape[0] + 1))
+        columns, data = columns[order], data[order]
+    finite = _core.numbers_within(data, -LARGEST, LARGEST, 0)
+    if finite is None:
+        finite = floats(data, "matrix")
+        require(
+            np.abs(finite) <= LARGEST,
+            lambda k: f"row {np.searchsorted(starts, k, 'right') - 1} of the matrix is not finite",
+        )
+    return starts, columns, finite, shape
 
 
 def bounds(lower: Any, upper: Any, count: int) -> tuple[Floats, Floats]:
@@ -112,19 +115,23 @@ class Linear(Rule, word="linear"):
     def constrain(self, to: Lowering) -> None:
         if self.lower is None and self.upper is None:
             raise InputError("needs lower or upper")
-        rows, columns, data, (height, width) = triplets(self.matrix)
-        require(np.abs(data) <= LARGEST, lambda k: f"row {rows[k]} of the matrix is not finite")
-        lower, upper = bounds(self.lower, self.upper, height)
-        members, size = to.objects.select(self.objects), to.objects.positions.shape[1]
-        if width == size:
-            rows = np.add.outer(np.arange(len(members)) * height, rows).ravel()
-            columns = np.add.outer(members.astype(np.int64) * size, columns).ravel()
-            data, lower, upper = (np.tile(array, len(members)) for array in (data, lower, upper))
-        elif width == len(members) * size:
-            columns = members[columns // size].astype(np.int64) * size + columns % size
-        else:
-            raise InputError(f"matrix must have {size} or {len(members) * size} columns")
-        _add_rows(to, rows, columns, data, lower, upper)
+        starts, columns, data, (height, width) = _compressed(self.matrix)
+        lower, upper = (
+            to.slots(given, height, end)
+            if isinstance(given, Parameter)
+            else values(given, what, height, open_end=end)
+            for given, what, end in ((self.lower, "lower", -INF), (self.upper, "upper", INF))
+        )
+        members = None if self.objects is None else to.objects.select(self.objects)
+        count, size = len(to.objects if members is None else members), to.objects.positions.shape[1]
+        if width not in (size, count * size):
+            raise InputError(f"matrix must have {size} or {count * size} columns")
+        try:
+            row = to.build.rows(starts, columns, data, lower, upper, members, width == size)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if row != NONE:
+            raise InputError(f"row {row} is all zeros, so it cannot lie in its range")
 
 
 class Implies(Rule, word="implies"):
@@ -139,7 +146,7 @@ class Implies(Rule, word="implies"):
         if len(a) != len(b) and 1 not in (len(a), len(b)):
             raise InputError(f"a has {len(a)} coordinates and b has {len(b)}; lists pair up")
         require(a != b, lambda _: "a and b must be different coordinates")
-        members = to.objects.select(self.objects)[:, None]
+        members, a, b = np.broadcast_arrays(to.objects.select(self.objects)[:, None], a, b)
         to.build.difference(members, a, members, b, -INF, 0)
 
 
@@ -153,11 +160,9 @@ class Exclusive(Rule, word="exclusive"):
     def constrain(self, to: Lowering) -> None:
         coordinates = _coordinates(to.objects, self.coordinates)
         members = to.objects.select(self.objects)
-        to.build.difference(members[:, None], coordinates, NONE, 0, 0, INF)
-        columns = np.add.outer(members * to.objects.positions.shape[1], coordinates).ravel()
-        starts = np.arange(len(members) + 1) * len(coordinates)
-        sums = bounds(1 if self.exactly else None, 1, len(members))
-        to.build.linear(starts, columns, np.ones(len(columns)), *sums)
+        to.build.difference(*np.broadcast_arrays(members[:, None], coordinates), NONE, 0, 0, INF)
+        ones, least = np.ones(len(coordinates)), 1 if self.exactly else -INF
+        to.build.rows([0, len(ones)], coordinates, ones, least, 1, members, True)
 
 
 class NormBound(Rule, word="norm_bound"):

@@ -1,18 +1,19 @@
 """Turns objects and rules into the solver's primitives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ontonet import _core
-from ontonet.checks import Bools, Floats, Ints
+from ontonet.checks import Bools, Ints
 from ontonet.errors import InputError, located
 from ontonet.scenes.objects import TURNS, Objects, Some, without_some
 
 if TYPE_CHECKING:
     from ontonet.rules.base import Rule
+    from ontonet.rules.parameter import Parameter
 
 NONE = -1  # no second object: the world
 INF = float("inf")
@@ -20,68 +21,59 @@ CENTRE, NEAR_FACE, FAR_FACE = 0, -1, 1  # how a body's reach counts in `span` an
 MOST_PAIRS = 20_000_000
 
 
-def typical_spacing(points: Floats) -> float:
-    """The side of a point's share of the space that the middle half of the points fill."""
-    if points.size == 0:
-        return 1.0
-    ordered = np.sort(points[:: 1 + len(points) // 1000], axis=0)
-    quarter = len(ordered) // 4
-    for spread in 2 * (ordered[-1 - quarter] - ordered[quarter]), ordered[-1] - ordered[0]:
-        # A spread of a few roundings is no spread.
-        spread = np.sort(spread[spread > 1e-12 * np.abs(ordered).max()])
-        if spread.size:
-            return float(spread[spread.size // 2] / len(points) ** (1 / min(spread.size, 3)))
-    return float(np.abs(ordered).max()) or 1.0
-
-
-def scales(objects: Objects) -> tuple[float, float]:
-    """The size given to points, and to the coordinates of a state beyond its position."""
-    has_points = not (objects.is_box | (objects.radii > 0)).all()
-    return (
-        typical_spacing(objects.positions[:, : objects.dim]) if has_points else 1.0,
-        typical_spacing(objects.positions[:, objects.dim :]),
-    )
-
-
 class Lowering:
-    """What a rule needs to state itself: the objects, and the builder of primitives."""
+    """What a rule needs to state itself: the objects, and the structure that it adds to."""
 
-    def __init__(self, objects: Objects, rules: Sequence[Rule], scale: tuple[float, float]) -> None:
+    def __init__(self, objects: Objects, rules: Sequence[Rule]) -> None:
         self.objects = objects
         self.rules = rules
-        self.scale = scale
         self.index = NONE  # of the rule being added
         self.depth = 0  # of open choices
-        asked = np.zeros(len(objects), bool)
-        self._each_rule(lambda _, rule: asked.put(rule.turned(objects), True))
-        self.turns: Bools = objects.turn >= TURNS.index("quarter")
-        if asked.any():
-            pinned = objects.locked[:, : objects.dim].all(axis=1)
-            self.turns |= asked & ~pinned & (objects.turn == TURNS.index("auto"))
-        mobility = 1 / objects.weights
-        self.build = _core.Builder(
-            objects.positions,
-            mobility[:, None] * ~objects.locked,
-            objects.sizes,
-            objects.radii,
-            objects.yaw,
-            mobility * self.turns,
-            objects.class_of,
+        self.probes: list[Callable[[Objects, _core.Problem], None]] = []  # run on each new problem
+        self._turns = self._find_turns()
+        self.build = _core.Structure(
+            len(objects),
+            objects.positions.shape[1],
             objects.dim,
-            *scale,
+            objects._given.get("locked"),
+            self._turns,
+            None if objects.classes is None else objects.class_of,
         )
 
-    def finish(self) -> _core.Problem:
-        self._each_rule(self._add)
-        quarter = np.flatnonzero(self.objects.turn == TURNS.index("quarter"))
-        self.build.begin_rule(NONE, 0)
-        yaws = (self.objects.yaw[quarter] + turn for turn in (0, 90, -90, 180))
-        self.choose(len(quarter), (partial(self.build.heading, quarter, NONE, y, 0) for y in yaws))
-        return self.build.finish()
+    @property
+    def turns(self) -> Bools:
+        return np.zeros(len(self.objects), bool) if self._turns is None else self._turns
 
-    def choose(self, count: int, options: Iterable[Callable[[], object]]) -> None:
+    @property
+    def is_binding(self) -> bool:
+        """Whether what is added now must hold: it is neither soft nor an option."""
+        return self.depth == 0 and self.rules[self.index].weight is None
+
+    def finish(self) -> _core.Structure:
+        for index, rule in enumerate(self.rules):
+            self.index = index
+            with located(f"rule {self.index} ({rule.word})"):
+                self.build.begin_rule(self.index, rule.softness())
+                rule.constrain(self)
+        if "turn" in self.objects._given:
+            quarter = np.flatnonzero(self.objects.turn == TURNS.index("quarter"))
+            self.build.begin_rule(NONE, 0)
+            yaws = (self.objects.yaw[quarter] + turn for turn in (0, 90, -90, 180))
+            self.choose(
+                len(quarter), [partial(self.build.heading, quarter, NONE, y, 0) for y in yaws]
+            )
+        try:
+            self.build.finish()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        return self.build
+
+    def choose(self, count: int, options: Sequence[Callable[[], object]]) -> None:
         """Add `count` either-or choices. An option adds its terms in arrays of that length."""
         if count == 0:
+            return
+        if len(options) == 1:
+            options[0]()
             return
         self.depth += 1
         self.build.begin_choices(count)
@@ -91,27 +83,27 @@ class Lowering:
         self.build.end_choices()
         self.depth -= 1
 
-    def forbid(self, members: Ints) -> None:
-        """Add, for each of these objects, two rows that contradict each other and cancel out."""
-        objects = self.objects
-        sizes = np.maximum(objects.sizes[members].max(axis=1, initial=0), objects.radii[members])
-        x, step = objects.positions[members, 0], np.where(sizes > 0, sizes, self.scale[0])
-        self.build.difference(members, 0, NONE, 0, x + step, INF)
-        self.build.difference(members, 0, NONE, 0, -INF, x - step)
+    def slots(self, parameter: Parameter, count: int, open_end: float) -> range:
+        """Where a parameter's numbers are, among those that come with each call."""
+        raise InputError(f"{parameter} has no value in a Scene; use a Projector")
 
     def require_plane(self) -> None:
         if self.objects.dim not in (2, 3):
             raise InputError(f"needs a scene of 2 or 3 dimensions, not {self.objects.dim}")
 
-    def _add(self, index: int, rule: Rule) -> None:
-        self.index = index
-        self.build.begin_rule(index, rule.softness())
-        rule.constrain(self)
-
-    def _each_rule(self, visit: Callable[[int, Rule], Any]) -> None:
+    def _find_turns(self) -> Bools | None:
+        objects, asked = self.objects, []
         for index, rule in enumerate(self.rules):
-            with located(f"rule {index} ({rule.word})"):
-                visit(index, rule)
+            if rule.turning:
+                with located(f"rule {index} ({rule.word})"):
+                    asked.append(rule.turned(objects))
+        if not asked and "turn" not in objects._given:
+            return None
+        turns: Bools = objects.turn >= TURNS.index("quarter")
+        free = (objects.turn == TURNS.index("auto")) & ~objects.locked[:, : objects.dim].all(axis=1)
+        for members in asked:
+            turns[members] |= free[members]
+        return turns
 
 
 def pairs(objects: Objects, a: Any, b: Any) -> tuple[Ints, Ints]:
@@ -119,6 +111,8 @@ def pairs(objects: Objects, a: Any, b: Any) -> tuple[Ints, Ints]:
     if a is None or b is None:
         raise InputError("a and b must be names, classes or indices; got None")
     first, second = objects.select(without_some(a)), objects.select(without_some(b))
+    if len(first) == len(second) == 1 and first[0] != second[0]:
+        return first, second
     if all(not isinstance(side, str | Some) and np.ndim(side) > 0 for side in (a, b)):
         if len(first) != len(second) and 1 not in (len(first), len(second)):
             raise InputError(f"a has {len(first)} objects and b has {len(second)}; lists pair up")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ontonet import _core
 from ontonet.checks import LARGEST, Bools, Floats, Ints, brief, floats, require, whole
 from ontonet.errors import InputError, located, one_of, unknown
 from ontonet.ontology.graph import Id, Ontology
@@ -21,6 +22,11 @@ MOST_NUMBERS = 500_000_000
 
 def is_list(value: object) -> bool:
     return isinstance(value, list | tuple)
+
+
+def _read_only[T: np.ndarray](array: T) -> T:
+    array.setflags(write=False)
+    return array
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Objects:
             raise InputError(f"a scene may hold at most {MOST_NUMBERS:,} coordinates")
         self._names = None if names is None else self._read_names(names)
         self.classes = None if classes is None else self._read_words(classes, "classes")
-        if not isinstance(ontology, Ontology | None):
+        if ontology is not None and not isinstance(ontology, Ontology):
             raise InputError(f"ontology must be an Ontology; got {brief(ontology)}")
         self.ontology = ontology
         self._covered = self._read_lineages()
@@ -67,19 +73,59 @@ class Objects:
         self.dim = self.positions.shape[1] if dim is None else whole(dim, "dim")
         if self.dim > self.positions.shape[1]:
             raise InputError(f"dim is {dim}, but a state has {self.positions.shape[1]} coordinates")
-        self.sizes = self._read_sizes(sizes)
-        self.radii = self._per_object(radii, "radius", 0, 0, LARGEST)
-        self.yaw = self._per_object(yaw, "yaw", 0, -LARGEST, LARGEST)
-        self.weights = self._per_object(weights, "weight", 1, LIGHTEST, HEAVIEST)
-        self.locked = self._read_locks(locked)
-        self.turn = self._read_turns(turn)
-        self.is_box: Bools = self.sizes @ np.ones(self.sizes.shape[1]) > 0
+        self._given: dict[str, Any] = {}  # the arrays that are not at their defaults
+        if sizes is not None:
+            self._given["sizes"] = self._read_sizes(sizes)
         if radii is not None:
+            self._given["radii"] = self._per_object(radii, "radius", 0, 0, LARGEST)
+        if yaw is not None:
+            self._given["yaw"] = self._per_object(yaw, "yaw", 0, -LARGEST, LARGEST)
+        if weights is not None:
+            self._given["weights"] = self._per_object(weights, "weight", 1, LIGHTEST, HEAVIEST)
+        if locked is not None:
+            self._given["locked"] = _read_only(self._read_locks(locked))
+        if turn is not None:
+            self._given["turn"] = _read_only(self._read_turns(turn))
+        vars(self).update(self._given)
+        if radii is not None and sizes is not None:
             self._require(~self.is_box | (self.radii == 0), "has both a size and a radius")
-        if self.dim == 1:
+        if self.dim == 1 and (yaw is not None or turn is not None):
             self._require((self.yaw == 0) & (self.turn <= 1), "cannot turn in one dimension")
-        for array in self.positions, self.sizes, self.radii, self.yaw, self.weights, self.locked:
-            array.flags.writeable = False
+
+    # The defaults are made when they are first read, which most scenes never do.
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return _read_only(np.zeros((len(self), min(self.dim, 3))))
+
+    @cached_property
+    def radii(self) -> Floats:
+        return _read_only(np.zeros(len(self)))
+
+    @cached_property
+    def yaw(self) -> Floats:
+        return _read_only(np.zeros(len(self)))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return _read_only(np.ones(len(self)))
+
+    @cached_property
+    def locked(self) -> Bools:
+        return _read_only(np.zeros(self.positions.shape, bool))
+
+    @cached_property
+    def turn(self) -> Ints:
+        return _read_only(np.zeros(len(self), np.int32))
+
+    @property
+    def turn_words(self) -> list[str]:
+        return [TURNS[number] for number in self.turn.tolist()]
+
+    @cached_property
+    def is_box(self) -> Bools:
+        boxes: Bools = self.sizes @ np.ones(self.sizes.shape[1]) > 0
+        return boxes
 
     def __len__(self) -> int:
         return self._count
@@ -147,7 +193,9 @@ class Objects:
     def select(self, selector: Any) -> Ints:
         """The indices meant by a name, a class, an index or a list of them; `None` means all."""
         if selector is None:
-            return np.arange(len(self), dtype=np.int32)
+            return np.arange(self._count, dtype=np.int32)
+        if type(selector) is int and 0 <= selector < self._count:
+            return np.array([selector], np.int32)
         if isinstance(selector, Some):
             raise InputError("some can only be the a or b of a rule on pairs")
         if isinstance(selector, str):
@@ -189,11 +237,11 @@ class Objects:
     def _read_words(self, words: Any, what: str) -> tuple[str | None, ...]:
         if isinstance(words, str) or not hasattr(words, "__len__") or len(words) != len(self):
             raise InputError(f"{what} must have {len(self)} entries; got {brief(words)}")
-        return tuple(None if word is None else str(word) for word in words)
+        return tuple([None if word is None else str(word) for word in words])
 
     def _read_names(self, given: Any) -> tuple[str, ...]:
         words = enumerate(self._read_words(given, "names"))
-        names = tuple(str(index) if word is None else word for index, word in words)
+        names = tuple([str(index) if word is None else word for index, word in words])
         if len(set(names)) < len(names):
             name, times = Counter(names).most_common(1)[0]
             raise InputError(f"the name {name!r} is used by {times} objects")
@@ -208,6 +256,9 @@ class Objects:
                 )
 
     def _read_positions(self, given: Any) -> Floats:
+        clean = _core.numbers_within(given, -LARGEST, LARGEST, 0)
+        if clean is not None and clean.ndim == 2 and clean.shape[1]:
+            return clean
         if is_list(given) and len(self) and hasattr(given[0], "__len__"):
             self._require_width(given, len(given[0]), "position")
         positions = floats(given, "positions")
@@ -217,12 +268,15 @@ class Objects:
             raise InputError(f"positions must be N × d; got the shape {positions.shape}")
         fault = f"needs a finite position, within ±{LARGEST:g}"
         self._require(np.abs(positions) <= LARGEST, fault, positions)
-        return positions
+        return _read_only(positions)
 
     def _read_sizes(self, given: Any) -> Floats:
         shape = (len(self), min(self.dim, 3))
-        if given is None or len(self) == 0:
-            return np.zeros(shape)
+        clean = _core.numbers_within(given, 0, LARGEST, 0)
+        if clean is not None and clean.shape == shape and self.dim <= 3:
+            return clean
+        if len(self) == 0:
+            return self.sizes
         if is_list(given) and any(row is None or hasattr(row, "__len__") for row in given):
             self._require_width(given[: len(self)], self.dim, "size")
             given = [[0] * self.dim if row is None else row for row in given]
@@ -230,16 +284,17 @@ class Objects:
         if self.dim > 3 and sizes.any():
             raise InputError("boxes have at most 3 dimensions; pass dim= to say which are space")
         if self.dim > 3:
-            return np.zeros(shape)
+            return self.sizes
         if sizes.shape not in ((), shape[1:], shape):
             raise InputError(f"sizes must have the shape {shape}; got {sizes.shape}")
         sizes = sizes if sizes.shape == shape else np.full(shape, sizes)
         self._require((sizes >= 0) & (sizes <= LARGEST), "needs a finite size of 0 or more", sizes)
-        return sizes
+        return _read_only(sizes)
 
     def _per_object(self, given: Any, what: str, default: float, low: float, high: float) -> Floats:
-        if given is None:
-            return np.full(len(self), default, np.float64)
+        clean = _core.numbers_within(given, low, high, 0)
+        if clean is not None and clean.shape == (self._count,):
+            return clean
         array = floats(given, what, none=default)
         if array.shape not in ((), (len(self),)):
             raise InputError(f"expected one {what}, or {len(self)}; got the shape {array.shape}")
@@ -247,7 +302,7 @@ class Objects:
         self._require(
             (array >= low) & (array <= high), f"needs a {what} from {low:g} to {high:g}", array
         )
-        return array
+        return _read_only(array)
 
     def _locked_axes(self, given: Any) -> Bools:
         mask = np.zeros(self.positions.shape[1], bool)
@@ -265,10 +320,8 @@ class Objects:
     def _read_locks(self, given: Any) -> Bools:
         locked = np.zeros(self.positions.shape, bool)
         if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
-            if (
-                given.shape not in (locked.shape, locked.shape[:1])
-                or not np.isin(given, (0, 1)).all()
-            ):
+            flags = given.dtype == bool or np.isin(given, (0, 1)).all()
+            if given.shape not in (locked.shape, locked.shape[:1]) or not flags:
                 raise InputError(f"a locked mask must be true or false, of shape {locked.shape}")
             locked.T[:] = given.T
         elif not is_list(given) or all(isinstance(entry, str) for entry in given):
@@ -285,7 +338,7 @@ class Objects:
         return locked
 
     def _read_turns(self, given: Any) -> Ints:
-        if given is None or isinstance(given, str):
+        if isinstance(given, str):
             return np.full(len(self), TURNS.index(one_of("turn", given or "auto", TURNS)), np.int32)
         turns = np.zeros(len(self), np.int32)
         for index, word in enumerate(self._read_words(given, "turn")):

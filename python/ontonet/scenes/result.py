@@ -1,6 +1,8 @@
 """What `repair` and `check` return."""
 
 import html
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -13,12 +15,15 @@ from ontonet.checks import Floats
 from ontonet.collection import collector_paused
 from ontonet.errors import InputError
 from ontonet.io.storage import PathLike
+from ontonet.rules.base import Rule
+from ontonet.scenes.objects import Objects
 from ontonet.scenes.scene import Scene
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_SHOWN = 8
+MANY = 1000  # violations, for which the garbage collector is worth pausing
 
 
 class Status(StrEnum):
@@ -35,6 +40,10 @@ _VERDICTS = {
     Status.UNKNOWN: "no legal layout was found, and none was ruled out",
     Status.INFEASIBLE: "no layout can obey these rules together",
 }
+
+
+def method_names(bits: int) -> tuple[str, ...]:
+    return tuple(name for bit, name in enumerate(_core.METHODS) if bits >> bit & 1)
 
 
 @dataclass(frozen=True)
@@ -61,13 +70,21 @@ class Violation(Conflict):
         return f"{super().__str__()}: off by {self.amount:.4g}{' (soft)' if self.soft else ''}"
 
 
-def _identify(scene: Scene, rule: int, objects: list[int]) -> tuple[int, tuple[str, ...], str]:
+def _identify(
+    scene: Objects, rules: Sequence[Rule], rule: int, objects: list[int]
+) -> tuple[int, tuple[str, ...], str]:
     """Walls and zones are objects to the solver, numbered after the scene's own."""
     names = tuple(scene.name(index) for index in objects if index < len(scene))
-    return rule, names, scene.rules[rule].word
+    return rule, names, rules[rule].word
 
 
-@collector_paused()
+def name_conflict(
+    scene: Objects, rules: Sequence[Rule], findings: list[_core._Finding]
+) -> list[Conflict]:
+    keys = (_identify(scene, rules, rule, objects) for rule, objects, *_ in findings)
+    return [Conflict(*key) for key in dict.fromkeys(keys)]
+
+
 def find_violations(
     scene: Scene, x: Floats | None, tolerance: float, threads: int
 ) -> list[Violation]:
@@ -75,10 +92,11 @@ def find_violations(
     if findings is None:
         raise InputError("too many pairs overlap to list: the limit is about 10 million")
     worst: dict[tuple[int, tuple[str, ...], str], Violation] = {}
-    for rule, objects, amount, soft in findings:
-        key = _identify(scene, rule, objects)
-        if key not in worst or amount > worst[key].amount:
-            worst[key] = Violation(*key, amount, soft)
+    with collector_paused() if len(findings) > MANY else nullcontext():
+        for rule, objects, amount, soft in findings:
+            key = _identify(scene, scene.rules, rule, objects)
+            if key not in worst or amount > worst[key].amount:
+                worst[key] = Violation(*key, amount, soft)
     return list(worst.values())
 
 
@@ -93,10 +111,12 @@ class Result:
     status: Status
     cost: float  # Σ weight · move², plus the soft rules' penalties
     max_violation: float  # of the hard rules
+    lower_bound: float  # no legal state costs less: proved. 0 where nothing more is known
     original: Scene
 
     def __init__(self, scene: Scene, outcome: _core._Outcome, tolerance: float) -> None:
-        status, self.cost, self.max_violation, self._x, self._conflict, self._memory = outcome
+        status, self.cost, self.max_violation, self.lower_bound = outcome[:4]
+        self._methods, self._x, self._conflict, self._memory = outcome[4:]
         self.status = _STATUSES[status]
         self.original = scene
         self._tolerance = tolerance
@@ -106,14 +126,21 @@ class Result:
         """Whether every hard rule holds."""
         return self.status in (Status.OPTIMAL, Status.FEASIBLE)
 
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The names of the solver's methods that ran."""
+        return method_names(self._methods)
+
     @cached_property
     def positions(self) -> Floats:
-        return self._table()[:, : self.original.positions.shape[1]].copy()
+        return self.original._problem.positions(self._x)
 
     @cached_property
     def yaw(self) -> Floats:
         """In degrees."""
-        turns = np.degrees(_core.turns(self.original._problem, self._x)[: len(self.original)])
+        if not self._may_turn():
+            return self.original.yaw.copy()
+        turns = np.degrees(self.original._problem.turns(self._x))
         return np.where(
             turns == 0, self.original.yaw, np.round(self.original.yaw + turns, 10) + 0.0
         )
@@ -122,7 +149,10 @@ class Result:
     def scene(self) -> Scene:
         """The scene with its objects moved."""
         original = self.original
-        return original.replace(positions=self.positions, yaw=self.yaw, _scale=original._scale)
+        moves = np.abs(self.positions - original.positions)
+        moves += 0 if original._moves is None else original._moves
+        turned = {"yaw": self.yaw} if self._may_turn() else {}
+        return original.replace(positions=self.positions, _moves=moves, **turned)
 
     @cached_property
     def violations(self) -> list[Violation]:
@@ -132,8 +162,7 @@ class Result:
     @cached_property
     def conflict(self) -> list[Conflict]:
         """Rules that cannot hold together; empty if the result is feasible."""
-        keys = (_identify(self.original, rule, objects) for rule, objects, *_ in self._conflict)
-        return [Conflict(*key) for key in dict.fromkeys(keys)]
+        return name_conflict(self.original, self.original.rules, self._conflict)
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """Draw the scene from above, before and after. With a path, save the picture there."""
@@ -141,14 +170,14 @@ class Result:
 
         return plot_results([self], path)
 
-    def _table(self) -> Floats:
-        stride = self.original._problem.stride
-        return self._x[: len(self.original) * stride].reshape(-1, stride)
+    def _may_turn(self) -> bool:
+        return bool(self.original._problem.stride > self.original.positions.shape[1])
 
     def _outcome(self) -> _core._Outcome:
         """Without the multipliers, which live in C++."""
         status = _STATUSES.index(self.status)
-        return status, self.cost, self.max_violation, self._x, self._conflict, None
+        figures = self.cost, self.max_violation, self.lower_bound
+        return status, *figures, self._methods, self._x, self._conflict, None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_memory": None}
@@ -168,6 +197,9 @@ class Result:
         if turned := np.count_nonzero(self.yaw != scene.yaw):
             summary += f" and {turned} turned"
         summary += f", at a cost of {self.cost:.6g}"
+        if self.status == Status.FEASIBLE and 0 < self.cost < np.inf:
+            gap = 1 - self.lower_bound / self.cost
+            summary += f" (the least is at least {self.lower_bound:.6g}: a gap of {gap:.2%})"
         if moves.any():
             summary += f"; {scene.name(int(moves.argmax()))!r} moved furthest, by {moves.max():.4g}"
         return "\n".join([*lines, summary])

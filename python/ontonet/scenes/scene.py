@@ -6,14 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ontonet.checks import Floats, Ints, brief
+from ontonet import _core
+from ontonet.checks import LARGEST, Floats, Ints, brief
 from ontonet.errors import ArgumentError, InputError, located, unknown
 from ontonet.ontology.graph import Ontology
 from ontonet.rules.base import Rule
 from ontonet.rules.logic import as_rules
 from ontonet.rules.states import BLOCKS
-from ontonet.scenes.lowering import Lowering, scales
-from ontonet.scenes.objects import TURNS, Objects
+from ontonet.scenes.lowering import Lowering
+from ontonet.scenes.objects import Objects
 
 
 class Scene(Objects):
@@ -54,7 +55,7 @@ class Scene(Objects):
         id: str | int | None = None,
         **misspelt: Any,
     ) -> None:
-        scale = misspelt.pop("_scale", None)
+        self._moves: Floats | None = misspelt.pop("_moves", None)  # of the repair that made it
         for key in misspelt:
             raise ArgumentError(f"Scene: {unknown('argument', key, _ARGUMENTS)}")
         super().__init__(
@@ -64,9 +65,19 @@ class Scene(Objects):
         self.id = id
         self.rules = as_rules(rules)
         self.edges = None if edges is None else self._read_edges(edges)
-        self._scale: tuple[float, float] = scale or scales(self)
-        self._problem = Lowering(self, self.rules, self._scale).finish()
+        lowering = Lowering(self, self.rules)
+        self._structure, self._probes = lowering.finish(), lowering.probes
+        self._build()
         self._document: dict[str, Any] | None = None  # as a file had it, with its unknown keys
+
+    def _build(self) -> None:
+        given = self._given.get
+        self._problem = _core.Problem(
+            self._structure, self.positions, given("sizes"), given("radii"), given("yaw"),
+            given("weights"), self._moves,
+        )  # fmt: skip
+        for probe in self._probes:
+            probe(self, self._problem)
 
     @classmethod
     def from_states(cls, states: ArrayLike, dim: int = 3, **arguments: Any) -> Self:
@@ -101,21 +112,30 @@ class Scene(Objects):
 
     def replace(self, **changes: Any) -> Self:
         """A scene like this one, with some arguments changed."""
+        if changes.keys() <= {"positions", "_moves"}:  # the rules say the same of any positions
+            positions = changes.get("positions", self.positions)
+            positions = _core.numbers_within(positions, -LARGEST, LARGEST, 0)
+            if positions is not None and positions.shape == self.positions.shape:
+                scene = object.__new__(type(self))
+                vars(scene).update(vars(self), positions=positions, _moves=changes.get("_moves"))
+                scene._build()
+                return scene
         scene = type(self)(**{**self._arguments(), **changes})
-        if changes.keys() <= {"positions", "yaw", "_scale"}:
+        if changes.keys() <= {"positions", "yaw", "_moves"}:
             scene._document = self._document
         return scene
 
     def _arguments(self) -> dict[str, Any]:
-        special = {
-            "names": self._names,
-            "turn": np.array(TURNS)[self.turn] if self.turn.any() else None,
+        kept = {
+            key: getattr(self, key)
+            for key in ("positions", "classes", "rules", "ontology", "edges", "dim", "id")
         }
-        return {key: special[key] if key in special else getattr(self, key) for key in _ARGUMENTS}
+        turn = self.turn_words if "turn" in self._given else None
+        return {**kept, **self._given, "names": self._names, "turn": turn}
 
     # A pickle holds arrays and Python objects only, and is lowered again where it is loaded.
     def __getstate__(self) -> dict[str, Any]:
-        return {**self._arguments(), "_scale": self._scale, "_document": self._document}
+        return {**self._arguments(), "_moves": self._moves, "_document": self._document}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         document = state.pop("_document")

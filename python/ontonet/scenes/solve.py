@@ -25,6 +25,7 @@ def repair(
     *,
     tolerance: float | None = None,
     time_limit: float | None = None,
+    effort: float = 1,
     threads: int | None = None,
     start: Result | None = None,
     progress: Reporter | None = None,
@@ -32,9 +33,10 @@ def repair(
     """Find the nearest state that obeys the scene's rules, or the rules that conflict.
 
     Args:
-        tolerance: The largest violation that counts as none. Default: 1e-6 of the smaller body.
+        tolerance: The largest violation that counts as none. By default each rule has its own.
         time_limit: Seconds, after which the best state so far is returned. Without it, budgets
             count work, so the answer is the same under any load.
+        effort: Scales every budget of work. More may find nearer answers, and more proofs.
         threads: For one large scene; the answer does not depend on it. Default: every core.
         start: The result for an earlier version of the scene. Objects are matched by name.
         progress: Called about 20 times a second, and at the end. What it raises stops the solve.
@@ -43,7 +45,9 @@ def repair(
     absolute, seconds = _limits(tolerance, time_limit)
     warm = None if start is None else _recall(scene, start)
     poll = None if progress is None else _Poll(progress, 1)
-    outcome = _core.repair(scene._problem, absolute, seconds, thread_count(threads), warm, poll)
+    outcome = _core.repair(
+        scene._problem, absolute, seconds, effort_of(effort), thread_count(threads), warm, poll
+    )
     if poll:
         poll.report(1, outcome[2])
     return Result(scene, outcome, absolute)
@@ -54,6 +58,7 @@ def repair_many(
     *,
     tolerance: float | None = None,
     time_limit: float | None = None,
+    effort: float = 1,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: Reporter | None = None,
@@ -67,12 +72,20 @@ def repair_many(
         raise InputError(f"expected a list of scenes; got {brief(scenes)}")
     batch = [_require_scene(scene) for scene in scenes]
     absolute, seconds = _limits(tolerance, time_limit)
+    effort = effort_of(effort)
     poll = None if progress is None else _Poll(progress, len(batch))
     if executor is None:
         problems = [scene._problem for scene in batch]
-        outcomes = _core.repair_many(problems, absolute, seconds, thread_count(threads), poll)
+        outcomes = _core.repair_many(
+            problems, absolute, seconds, effort, thread_count(threads), poll
+        )
     else:
-        settings = {"tolerance": tolerance, "time_limit": time_limit, "threads": threads or 1}
+        settings = {
+            "tolerance": tolerance,
+            "time_limit": time_limit,
+            "effort": effort,
+            "threads": threads or 1,
+        }
         outcomes = _distribute(executor, batch, settings, poll)
     if poll:
         poll.report(len(batch), max((outcome[2] for outcome in outcomes), default=0))
@@ -93,6 +106,10 @@ def _require_scene(scene: object) -> Scene:
     if not isinstance(scene, Scene):
         raise InputError(f"expected a Scene; got {brief(scene)}")
     return scene
+
+
+def effort_of(effort: float) -> float:
+    return 1 if effort == 1 and effort is not True else positive(effort, "effort")
 
 
 def _limits(tolerance: float | None, time_limit: float | None) -> tuple[float, float]:

@@ -1,0 +1,41 @@
+#include "model/tolerance.hpp"
+
+namespace ontonet {
+namespace {
+
+// Each side of a pair of boxes is judged by the lengths along its own normal.
+bool has_clear_side(const Term& term, double amount, const State& state, const Context& context,
+                    double share) {
+  const Pair pair = state.pair(term.a, term.b);
+  const Vec3 rounding = kRounding * (state.centre(term.a).cwiseAbs() +
+                                     state.centre(term.b).cwiseAbs() + pair.a.half + pair.b.half);
+  const double longest = 2 * (pair.a.half.sum() + pair.b.half.sum());
+  if (amount > std::max(context.tolerance, kShareOfLength * longest) + rounding.sum()) return false;
+  bool clear = false;
+  for_each_axis(pair, term.corner_a, [&](const SeparatingAxis& axis) {
+    const double extent = std::min(extent_along(pair.a, pair.right_a, axis.normal),
+                                   extent_along(pair.b, pair.right_b, axis.normal));
+    const double own = context.tolerance > 0 ? context.tolerance : tolerance_for(extent);
+    clear |= term.lower - clearance(pair, axis).value <=
+             share * std::max(own, rounding.dot(axis.normal.cwiseAbs()));
+  });
+  return clear;
+}
+
+}  // namespace
+
+bool is_tolerable(const Term& term, double amount, const State& state, const Context& context,
+                  double share) {
+  if (term.kind == Kind::choice) {
+    return std::ranges::any_of(state.problem.options_of(term), [&](const auto& option) {
+      return std::ranges::all_of(
+          option, [&](const Term& part) { return holds(part, state, context, share); });
+    });
+  }
+  if (term.kind == Kind::never) return false;
+  if (amount <= share * term.allowed(context)) return true;
+  if (term.kind == Kind::apart && has_clear_side(term, amount, state, context, share)) return true;
+  return amount <= share * allowance(term, state, context);
+}
+
+}  // namespace ontonet

@@ -1,0 +1,60 @@
+#include "solver/snap.hpp"
+
+#include "model/tolerance.hpp"
+#include "runtime/groups.hpp"
+#include "solver/options.hpp"
+
+namespace ontonet {
+
+void snap(const Problem& problem, Vector& x, const Context& context) {
+  State state(problem, std::move(x));
+  const Context by_default{context.control};
+  auto is_due = [](const Term& term) {
+    return term.kind == Kind::difference && term.tolerance == 0 && !term.soft();
+  };
+  // Lowers the side that is too high, if it can move; so repeats come to an end. Returns its
+  // object.
+  auto mend = [&](const Term& term) {
+    const double value = value_of(term, state), excess = term.excess(value);
+    if (excess <= 0 || excess > allowance(term, state, by_default)) return kNone;
+    const double gap = term.bound(term.lower - value) / term.nx;
+    const int a = problem.variable(term.a, term.first), b = problem.variable(term.b, term.second);
+    const bool can_move_b = term.b != kNone && problem.mobility[b] > 0;
+    auto set = [&](int object, int variable, double to) {
+      return problem.mobility[variable] > 0 && std::exchange(state.x[variable], to) != to ? object
+                                                                                          : kNone;
+    };
+    if (can_move_b && (value < term.lower || problem.mobility[a] == 0))
+      return set(term.b, b, state.x[a] - gap);
+    return set(term.a, a, term.b == kNone ? gap : state.x[b] + gap);
+  };
+  std::vector<int> moved;
+  for (bool alone : {true, false}) {
+    for (const Term& term : problem.terms) {
+      if (is_due(term) && (term.b == kNone) == alone && mend(term) != kNone && !alone)
+        moved.push_back(term.a), moved.push_back(term.b);
+    }
+  }
+  if (!moved.empty()) {
+    const Groups<const Term*> terms_of(problem.size(), [&](auto&& add) {
+      for (const Term& term : problem.terms) {
+        if (!is_due(term) || term.b == kNone) continue;
+        add(term.a, &term);
+        if (term.b != term.a) add(term.b, &term);
+      }
+    });
+    auto left = options::plan::kSnapsPerTerm * std::ssize(problem.terms);
+    std::vector<char> waiting(problem.size());
+    std::erase_if(moved, [&](int object) { return std::exchange(waiting[object], true); });
+    for (std::size_t next = 0; next < moved.size() && left > 0; ++next) {
+      waiting[moved[next]] = false;
+      for (const Term* term : terms_of[moved[next]]) {
+        const int object = (--left, mend(*term));
+        if (object != kNone && !std::exchange(waiting[object], true)) moved.push_back(object);
+      }
+    }
+  }
+  x = std::move(state.x);
+}
+
+}  // namespace ontonet
