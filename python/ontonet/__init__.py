@@ -21,7 +21,7 @@ from ontonet.rules.directions import Aligned, Facing
 from ontonet.rules.distances import Distance, Far, Near, NoOverlap
 from ontonet.rules.logic import AllOf, AnyOf
 from ontonet.rules.parameter import Parameter
-from ontonet.rules.regions import AgainstWall, KeepOut, Within
+from ontonet.rules.regions import KeepOut, Within
 from ontonet.rules.relations import (
     Above,
     Behind,
@@ -35,6 +35,7 @@ from ontonet.rules.relations import (
     SideOf,
 )
 from ontonet.rules.states import Exclusive, Implies, Linear, NormBound
+from ontonet.rules.walls import AgainstWall
 from ontonet.scenes.documents import scene_from_dict, scene_to_dict
 from ontonet.scenes.files import read_scenes, write_scenes
 from ontonet.scenes.objects import Some

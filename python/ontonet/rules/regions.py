@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ontonet import _core
-from ontonet.checks import LARGEST, NO_BOUND, Floats, Ints, brief, floats, values
-from ontonet.errors import InputError, one_of
-from ontonet.rules.base import NOBODY, Corner, Rule, Selector, Table
+from ontonet.checks import LARGEST, NO_BOUND, Floats, Ints, brief, floats
+from ontonet.errors import InputError
+from ontonet.rules.base import Corner, Rule, Selector, Table
 from ontonet.rules.parameter import Parameter
-from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering
+from ontonet.scenes.lowering import CENTRE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.polygon import Polygon, Wall
 
@@ -63,7 +63,7 @@ class _Region(Rule):
         return np.array([[left, back], [right, back], [right, front], [left, front]])
 
 
-def _keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> None:
+def keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> None:
     for wall in walls:
         to.build.plane(
             members, NONE, wall.normal[0], wall.normal[1], wall.offset, INF, reach, CENTRE, False
@@ -107,7 +107,7 @@ class Within(_Region, word="within"):
     @staticmethod
     def _in_polygon(to: Lowering, members: Ints, room: Polygon) -> None:
         """A body is inside if its centre is, and it crosses no wall."""
-        _keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
+        keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
         inner = [wall for wall in room.walls if not room.is_outer(wall)]
         for wall in inner:
             centre = wall.normal * wall.offset + wall.along * (wall.low + wall.high) / 2
@@ -116,7 +116,7 @@ class Within(_Region, word="within"):
                 members, to.build.obstacle([*centre, 0], half, wall.yaw, NO_TOP_OR_BOTTOM), 0
             )
         if inner:
-            pieces = [partial(_keep_inside, to, members, piece, CENTRE) for piece in room.pieces()]
+            pieces = [partial(keep_inside, to, members, piece, CENTRE) for piece in room.pieces()]
             to.choose(len(members), pieces)
 
     def walls(self, scene: Objects) -> list[Wall]:
@@ -147,72 +147,3 @@ class KeepOut(_Region, word="keep_out"):
         if not (lower < upper).all() or np.isinf(np.r_[lower, upper]).all():
             raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
         to.build.apart(to.objects.select(self.objects), _zone(to, lower, upper), 0)
-
-
-class AgainstWall(Rule, word="against_wall"):
-    """An object stands at most `gap` from a wall of its room, with its back to it if `back`.
-
-    `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
-    """
-
-    physical = turning = True
-    a: Selector
-    wall: str | int | None = None
-    gap: float = 0.0
-    back: bool = True
-
-    def turned(self, objects: Objects) -> Ints:
-        members = objects.select(self.a)
-        return members[objects.is_box[members]] if self.back else NOBODY
-
-    def constrain(self, to: Lowering) -> None:
-        to.require_plane()
-        gap = float(values(self.gap, "gap", 1, least=0).item())
-        members = np.unique(to.objects.select(self.a))
-        backed = to.turns & to.objects.is_box & bool(self.back)
-        rooms = [rule for rule in to.rules if isinstance(rule, Within) and rule.weight is None]
-        # An object's room is the first that holds everything, or else the first that holds it.
-        for room in sorted(rooms, key=lambda room: room.objects is not None):
-            housed = np.isin(members, to.objects.select(room.objects))
-            if not housed.any() or not (walls := room.walls(to.objects)):
-                continue
-            for turning in (False, True):
-                group = members[housed & (backed[members] == turning)]
-                touch = partial(self._touch, to, group, gap, turning)
-                to.choose(len(group), [partial(touch, wall) for wall in self._allowed(walls)])
-            members = members[~housed]
-        if members.size:
-            name = to.objects.name(int(members[0]))
-            raise InputError(f"{name!r} has no walls: add a hard within rule that covers it")
-
-    def _allowed(self, walls: list[Wall]) -> list[Wall]:
-        if self.wall is None:
-            return walls
-        if isinstance(self.wall, str):
-            normal = WALL_NORMALS[one_of("wall", self.wall, WALL_NORMALS)]
-            chosen = [wall for wall in walls if wall.normal @ normal > 0.7]
-        else:
-            chosen = [wall for number, wall in enumerate(walls) if number == self.wall]
-        if not chosen:
-            raise InputError(f"the room has no wall {self.wall!r}")
-        return chosen
-
-    @staticmethod
-    def _touch(to: Lowering, group: Ints, gap: float, turning: bool, wall: Wall) -> None:
-        if turning:
-            to.build.heading(group, NONE, wall.yaw, 0)
-        _keep_inside(to, group, [wall], NEAR_FACE)
-        to.build.plane(
-            group,
-            NONE,
-            wall.normal[0],
-            wall.normal[1],
-            -INF,
-            wall.offset + gap,
-            FAR_FACE,
-            CENTRE,
-            False,
-        )
-        to.build.plane(
-            group, NONE, wall.along[0], wall.along[1], wall.low, wall.high, CENTRE, CENTRE, False
-        )
