@@ -152,3 +152,16 @@ def test_memory_does_not_grow_with_the_input(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_effort_scales_the_search():
+    objects = [{"position": [k % 3 / 5, k**2 % 7 / 9], "size": [1, 1]} for k in range(6)]
+    text = json.dumps({"objects": objects, "rules": [{"rule": "no_overlap"}]})
+    hasty, patient = (
+        json.loads(run("repair", "--effort", effort, text=text).stdout)["result"]
+        for effort in ("1e-4", "100")
+    )
+    assert (hasty["status"], patient["status"]) == ("feasible", "optimal")
+    assert hasty["lower_bound"] < patient["lower_bound"] == pytest.approx(patient["cost"], 1e-5)
+    refused = run("repair", "--effort", "0", text=text)
+    assert (refused.exit_code, "effort" in refused.stderr) == (2, True)

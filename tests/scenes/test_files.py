@@ -50,10 +50,13 @@ def test_repair_keeps_what_it_does_not_know(tmp_path):
     assert (done.exit_code, done.stdout) == (0, "")
     assert "2 of 3 objects moved" in done.stderr
     assert written["objects"][1]["position"] == pytest.approx([1.2 + 0.4 / 1.1, 1, 0.2])
+    expected = on.repair(on.scene_from_dict(STUDY))
     assert written.pop("result") == {
         "status": "feasible",
         "cost": pytest.approx(0.16 / 11),
+        "lower_bound": pytest.approx(expected.lower_bound),
         "max_violation": pytest.approx(0, abs=1e-6),
+        "methods": list(expected.methods),
         "conflict": [],
     }
     for entry, original in zip(written["objects"][:2], STUDY["objects"], strict=False):

@@ -115,6 +115,7 @@ class _Tally:
 @ontology_option
 @tolerance_option
 @click.option("--time-limit", type=float, help="Seconds for each scene.")
+@click.option("--effort", type=float, default=1, help="Scales every budget of work. [default: 1]")
 @click.option("--threads", type=int, help="[default: every core]")
 @click.option("-q", "--quiet", is_flag=True, help="No summary or progress.")
 def repair(

@@ -323,7 +323,9 @@ def scene_to_dict(item: Scene | Result) -> Document:
         document["result"] = {
             "status": item.status.value,
             "cost": item.cost,
+            "lower_bound": item.lower_bound,
             "max_violation": item.max_violation,
+            "methods": list(item.methods),
             "conflict": [{"rule": c.rule, "objects": list(c.objects)} for c in item.conflict],
         }
     return document
