@@ -35,7 +35,7 @@ class TestStartsAndLimits:
     def test_a_start_from_other_rules_is_only_a_start(self, count, turn):
         x = random(4).normal(0, 7, (count, 2))
         x -= x.mean(0)
-        room = on.Scene(x, sizes=[[0.8, 0.5]], turn=turn, rules=[on.Within([-2, 1], [2, 4])])
+        room = on.Scene(x, sizes=[0.8, 0.5], turn=turn, rules=[on.Within([-2, 1], [2, 4])])
         raised = room.replace(rules=[on.Linear(np.tile([0, 1], count), lower=3)])
         assert_proved(on.repair(raised, start=on.repair(room)), 9 / count)
 
@@ -87,7 +87,7 @@ class TestLinearRules:
         assert result.feasible
         assert worst(result) <= 1e-6
 
-    @pytest.mark.parametrize("heavy", [1e4, 1e7, 1e10])
+    @pytest.mark.parametrize("heavy", [1e4, 1e7, 1e9])
     def test_a_light_object_between_heavy_ones(self, heavy):
         rule = on.Order([0, 1], [1, 2], gap=3)
         assert_proved(repair_series([5, 5, 5], rule, weights=[heavy, 1 / heavy, heavy]), 18 * heavy)

@@ -14,11 +14,11 @@ MISSES = {
         1e-7,
     ),
     "the thin axis": (
-        lambda m: ([[0, 0], [0, 0.01 - m]], {"sizes": [[5e4, 0.01]]}, on.NoOverlap()),
+        lambda m: ([[0, 0], [0, 0.01 - m]], {"sizes": [[5e4, 0.01]] * 2}, on.NoOverlap()),
         1e-8,
     ),
     "the long axis": (
-        lambda m: ([[0, 0], [5e4 - m, 0]], {"sizes": [[5e4, 0.01]]}, on.LeftOf(0, 1)),
+        lambda m: ([[0, 0], [5e4 - m, 0]], {"sizes": [[5e4, 0.01]] * 2}, on.LeftOf(0, 1)),
         5e-2,
     ),
     "a box at a wall": (
@@ -69,7 +69,7 @@ def test_a_large_column_does_not_excuse_a_small_one(other):
 
 def test_labels_on_a_time_axis_part_along_the_short_one():
     centres = [[1.8e9, 0.25], [1.8e9 + 600, 0.2501]]
-    result = on.repair(on.Scene(centres, sizes=[[86_400, 4e-4]], rules=[on.NoOverlap()]))
+    result = on.repair(on.Scene(centres, sizes=[86_400, 4e-4], rules=[on.NoOverlap()]))
     assert np.diff(result.positions[:, 1]) == pytest.approx(4e-4, rel=1e-5)
 
 
