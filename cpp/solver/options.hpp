@@ -82,10 +82,13 @@ inline constexpr double kDiagonalShift = 1e-14, kLongShift = 1e-11;
 inline constexpr double kNearGap = 2e-7, kExactGap = 1e-10;
 inline constexpr double kExactShare = 1e-13;  // of a row's terms, by which an exact answer may miss
 
-// Newton steps finish at once on most problems, and wander on degenerate ones. So they get a few
-// factors first, and many only after the interior point has failed.
-inline constexpr int kQuickFactors = 6, kLandingFactors = 4, kPatientFactors = 500;
-inline constexpr double kQuickDamping = 1e-7, kLandingDamping = 1e-11, kPatientDamping = 1e-3;
+// Newton steps finish at once on most problems, and wander on degenerate ones. So they go on
+// at first only while they do well, and at length only after the interior point has failed.
+inline constexpr int kQuickFactors = 24, kLandingFactors = 4, kPatientFactors = 500;
+inline constexpr double kQuickDamping = 1e-7, kLandingDamping = 1e-10, kPatientDamping = 1e-3;
+// Steps that the line search cuts below that share, and that are borne.
+inline constexpr double kShortStep = 0.1;
+inline constexpr int kQuickStumbles = 0, kLandingStumbles = 2;
 inline constexpr double kLeastDamping = 1e-24;
 inline constexpr int kMostInnerSteps = 25;  // before the proximal centre moves anyway
 inline constexpr int kPolishes = 3;         // steps from a near answer towards an exact one
@@ -95,18 +98,21 @@ inline constexpr double kInteriorGap = 1e-7;        // at which it tries to land
 inline constexpr double kLeastInteriorGap = 1e-13;  // it aims no lower, which keeps T and D finite
 inline constexpr double kRefinedGap = 1e-5,
                         kRefinedPrecision = 1e-9;  // solves are refined below it
+inline constexpr double kRefinedBeyond = 1e4;      // and once multipliers are this large
 inline constexpr double kToBoundary = 0.995;       // of the way, in a step
 inline constexpr double kLeastCurvature = 1e-14, kInteriorDamping = 1e-24;
 // The first slacks exceed the worst violation, and a share of the typical move. The first prices
-// are as large, but fall off for bounds that are further than kStartFar such slacks.
-inline constexpr double kStartShift = 1.5, kStartShare = 0.1, kStartPrice = 1, kStartFar = 10;
+// are kStartPrice times as large, but fall off for bounds that are further than kStartFar such
+// slacks.
+inline constexpr double kStartShift = 1.5, kStartShare = 0.1, kStartPrice = 30, kStartFar = 10;
 
 // A direction is worth cleaning into a ray if it rules out every point this near.
-inline constexpr double kRayReach = 1e4;
-inline constexpr int kCleaningRounds = 8, kMostCleanings = 6;
+// After a failure it must reach kRayRetry times as far, which each direction since lowers again.
+inline constexpr double kRayReach = 300, kRayRetry = 5, kRayDecay = 0.9;
+inline constexpr int kCleaningRounds = 10;
 inline constexpr double kNegligibleInRay = 1e-11, kCollapsed = 1e-3;  // of the largest; of itself
 inline constexpr double kCleanRay = 7e-15, kHeldShare = 1e-6;         // of a column's terms
-inline constexpr double kCleaningDamping = 1e-10;
+inline constexpr double kCleaningDamping = 1e-13;
 
 inline constexpr int kMostTangentRounds = 80, kIdleRounds = 3;
 inline constexpr double kSettledShare = 1e-3;  // of a curved term's tolerance

@@ -22,7 +22,7 @@ class DualNewton {
         sides_(lambda_.size()),
         wanted_(lambda_.size()) {}
 
-  bool run(int factors) {
+  bool run(int factors, int stumbles) {
     double last_residual = std::numeric_limits<double>::infinity();
     for (int inner = 0, polishes = 0, steps = 2 * factors + 8; !findings_.budget.exhausted();
          ++inner) {
@@ -43,7 +43,8 @@ class DualNewton {
         gradient = find_gradient(values);
       }
       if ((update_system() && factors-- == 0) || steps-- == 0) break;
-      if (!advance(equations_.solve(gradient, findings_.budget), gradient)) break;
+      const double length = advance(equations_.solve(gradient, findings_.budget), gradient);
+      if (length == 0 || (length < kShortStep && stumbles-- == 0)) break;
     }
     return findings_.grade >= Findings::near;
   }
@@ -73,14 +74,15 @@ class DualNewton {
   }
 
   // Moves to about the highest point along the step, on which a multiplier stops when it reaches 0.
-  bool advance(Array step, const Array& gradient) {
+  // Returns how far that is.
+  double advance(Array step, const Array& gradient) {
     std::vector<int> stopping;
     for (int row = 0; row < step.size(); ++row) {
       if (sides_[row] == kBothSides || (lambda_[row] + step[row]) * sides_[row] >= 0) continue;
       lambda_[row] == 0 ? void(step[row] = 0) : stopping.push_back(row);
     }
     const double first_slope = (gradient * step).sum();
-    if (!(first_slope > 0) || !std::isfinite(first_slope)) return false;
+    if (!(first_slope > 0) || !std::isfinite(first_slope)) return 0;
 
     const Array full = equations_.transposed_times(step), z = set_.clip(pull_);
     const double stiffness = ((set_.softness + damping_) * step.square()).sum();
@@ -108,7 +110,7 @@ class DualNewton {
     // The pull is only ever corrected, so that it keeps its last bits when multipliers are large.
     lambda_ += length * step, pull_ = std::move(pull);
     for (int row : stopping) lambda_[row] *= lambda_[row] * sides_[row] > 0;
-    return true;
+    return length;
   }
 
   static constexpr double kBothSides = 2;
@@ -124,8 +126,9 @@ class DualNewton {
 
 }  // namespace
 
-bool dual_newton(Findings& findings, Array multipliers, Array pull, double damping, int factors) {
-  return DualNewton(findings, std::move(multipliers), std::move(pull), damping).run(factors);
+bool dual_newton(Findings& findings, Array multipliers, Array pull, const NewtonPlan& plan) {
+  return DualNewton(findings, std::move(multipliers), std::move(pull), plan.damping)
+      .run(plan.factors, plan.stumbles);
 }
 
 }  // namespace ontonet

@@ -124,10 +124,13 @@ class InteriorPoint {
       const double aim = std::max(std::pow(std::min(left, 1.0), 3) * gap, kLeastInteriorGap);
       change += aim * cost / static_cast<double>(s_.size()) - ds_ * dy_;
     }
-    find_direction(change, gap < kRefinedGap ? kRefinedPrecision : 1);
-    const double length = std::min(1.0, kToBoundary * std::min(reach(s_, ds_), reach(y_, dy_)));
-    v_ += length * dv_, s_ += length * ds_, y_ += length * dy_, lambda_ += length * dlambda_;
-    return length;
+    find_direction(change, gap < kRefinedGap || lambda_.abs().maxCoeff() > kRefinedBeyond
+                               ? kRefinedPrecision
+                               : 1);
+    const double primal = std::min(1.0, kToBoundary * reach(s_, ds_));
+    const double dual = std::min(1.0, kToBoundary * reach(y_, dy_));
+    v_ += primal * dv_, s_ += primal * ds_, y_ += dual * dy_, lambda_ += dual * dlambda_;
+    return std::min(primal, dual);
   }
 
   Array signed_multipliers() const {
@@ -140,8 +143,8 @@ class InteriorPoint {
       const double slack = std::abs(v_[n_ + row] - set_.bound(row, lambda[row]));
       if (set_.lower[row] < set_.upper[row] && !(std::abs(lambda[row]) > slack)) lambda[row] = 0;
     }
-    return dual_newton(findings_, lambda, equations_.transposed_times(lambda), kLandingDamping,
-                       kLandingFactors);
+    return dual_newton(findings_, lambda, equations_.transposed_times(lambda),
+                       {kLandingDamping, kLandingFactors, kLandingStumbles});
   }
 
   Findings& findings_;

@@ -157,9 +157,10 @@ Linearisation::Solution Linearisation::solve(Budget& budget) {
   equations->load(set.rows);
   Findings findings(set, *equations, budget);
   const Array no_multipliers = Array::Zero(set.rows.rows()), no_pull = Array::Zero(set.rows.cols());
-  dual_newton(findings, no_multipliers, no_pull, kQuickDamping, kQuickFactors) ||
+  dual_newton(findings, no_multipliers, no_pull, {kQuickDamping, kQuickFactors, kQuickStumbles}) ||
       interior_point(findings) ||
-      dual_newton(findings, no_multipliers, no_pull, kPatientDamping, kPatientFactors);
+      dual_newton(findings, no_multipliers, no_pull,
+                  {kPatientDamping, kPatientFactors, kPatientFactors});
 
   solution.ray = findings.ray.size() > 0;
   solution.found = !solution.ray && findings.grade != Findings::none;

@@ -65,16 +65,18 @@ bool Findings::consider_ray(Array v) {
   const double largest = v.size() ? v.abs().maxCoeff() : 0;
   if (!(largest > 0) || !v.allFinite()) return false;
   v = (v.abs() > kNegligibleInRay * largest).select(v / largest, 0);
+  reach_ = std::max(kRayReach, reach_ * kRayDecay);
   Array held = Array::Zero(set.rows.cols());
   for (int round = 0; round < kCleaningRounds; ++round) {
     const Array pull = equations.transposed_times(v);
     double stray = 0;
-    if (!(margin(v, pull, stray) > kRayReach * stray)) return false;
+    const double excess = margin(v, pull, stray);
+    if (!(excess > (round == 0 ? reach_ * stray : 0))) return false;
     const Array size = set.rows.cwiseAbs().transpose() * v.abs().matrix();
     const auto unstopped = (pull > 0).select(set.most, set.least).isInf();
     const Array loose = (unstopped && pull.abs() > kCleanRay * size).cast<double>();
     if ((loose == 0).all()) return ray = v, true;
-    if (round == 0 && ++cleanings_ > kMostCleanings) return false;
+    if (round == 0) reach_ = kRayRetry * excess / stray;
 
     held = held.max(loose).max(
         (pull.abs() < kHeldShare * size && (set.most - set.least).isInf()).cast<double>());

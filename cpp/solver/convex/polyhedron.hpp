@@ -43,12 +43,17 @@ class Findings {
   double margin(const Array& direction, const Array& pull, double& stray) const;
 
   double gap_ = 0;
-  int cleanings_ = 0;
+  double reach_ = 0;  // that a direction must have to be cleaned; it rises with each failure
 };
 
-// Projected Newton steps on the dual, from these multipliers, with a proximal term that starts at
-// `damping`. True if that settles the matter.
-bool dual_newton(Findings& findings, Array multipliers, Array pull, double damping, int factors);
+struct NewtonPlan {
+  double damping;  // of the proximal term, at first
+  int factors;
+  int stumbles;  // short steps, after which it gives up
+};
+
+// Projected Newton steps on the dual, from these multipliers. True if that settles the matter.
+bool dual_newton(Findings& findings, Array multipliers, Array pull, const NewtonPlan& plan);
 
 // Mehrotra's predictor and corrector, then Newton steps from where they end.
 bool interior_point(Findings& findings);
