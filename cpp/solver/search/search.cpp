@@ -7,6 +7,7 @@
 #include "solver/search/search.hpp"
 
 #include "model/alternatives.hpp"
+#include "proof/legality.hpp"
 #include "solver/convex/active_set.hpp"
 #include "solver/options.hpp"
 
@@ -64,6 +65,10 @@ class Search {
     const bool finished = !budget_.exhausted() && evidence_.multipliers.size() < kMostMultipliers;
     if (goal_ == Goal::nearest || best_.size() == 0)
       evidence_.roots = {finished ? root : first_node_};
+    // Its first sides are no guide for another method, unless they make a legal state.
+    if (!finished && !problem_.traits.searchable && best_.size() > 0 &&
+        !audit(State(problem_, best_), Scope::movable, context_).feasible)
+      best_ = {};
     return {std::move(best_), std::move(evidence_)};
   }
 
