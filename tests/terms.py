@@ -152,7 +152,11 @@ class Terms:
         values = matrix.reshape(len(matrix), -1) @ self.x.ravel()
         miss = np.concatenate([lower - values, values - upper])
         kept = miss > -np.inf
-        return Rows(miss[kept], np.concatenate([-matrix, matrix])[kept], np.zeros(kept.sum()))
+        every = np.arange(len(self.x))
+        extents = 2 * np.stack([self.case.reach(every, axis[None]) for axis in self.world], 1)
+        length = np.where(matrix != 0, np.abs(matrix) * extents, np.inf).min((1, 2))
+        length = np.tile(np.nan_to_num(length, posinf=0), 2)
+        return Rows(miss[kept], np.concatenate([-matrix, matrix])[kept], length[kept])
 
     def each(self, objects, matrix, lower, upper):
         rows = np.zeros((len(objects), len(matrix), *self.x.shape))

@@ -28,6 +28,7 @@ inline constexpr int kWorthThreads = 200;
 inline constexpr double kFinishingRise = 1e-3;
 // Rounds of setting a tight difference exactly, for each term.
 inline constexpr int kSnapsPerTerm = 8;
+inline constexpr int kSnapSweeps = 30;  // over the rows that miss by more than their rounding
 }  // namespace plan
 
 namespace conflict {
@@ -94,7 +95,7 @@ inline constexpr int kMostInnerSteps = 25;  // before the proximal centre moves 
 inline constexpr int kPolishes = 3;         // steps from a near answer towards an exact one
 
 inline constexpr int kMostInteriorSteps = 150, kStepsNearTheEnd = 20, kStepsBetweenLandings = 3;
-inline constexpr double kInteriorGap = 1e-7;        // at which it tries to land
+inline constexpr double kInteriorGap = 1e-7, kLastGap = 1e-11;  // between these it tries to land
 inline constexpr double kLeastInteriorGap = 1e-13;  // it aims no lower, which keeps T and D finite
 inline constexpr double kRefinedGap = 1e-5,
                         kRefinedPrecision = 1e-9;  // solves are refined below it

@@ -6,9 +6,37 @@
 
 namespace ontonet {
 
-void snap(const Problem& problem, Vector& x, const Context& context) {
-  State state(problem, std::move(x));
-  const Context by_default{context.control};
+namespace {
+
+// Sweeps of projections that change each variable in proportion to its square, so a 0 stays 0.
+void snap_rows(State& state, const Context& by_default) {
+  const Problem& problem = state.problem;
+  Vector& x = state.x;
+  x = (x.array().abs() < kRounding * (x - problem.start).array().abs()).select(0, x);
+  bool changed = true;
+  for (int sweep = 0; sweep < options::plan::kSnapSweeps && std::exchange(changed, false);
+       ++sweep) {
+    for (const Term& term : problem.terms) {
+      if (term.kind != Kind::linear || term.tolerance > 0 || term.soft()) continue;
+      double size = 0, freedom = 0;
+      const double value = evaluate(term, state, [&](int variable, double slope) {
+        size += std::abs(slope * x[variable]);
+        freedom += square(slope * x[variable]) * (problem.mobility[variable] > 0);
+      });
+      const double excess = term.excess(value);
+      if (excess <= kRounding * size / 2 || !(excess * size < kShareOfLength * freedom) ||
+          excess > allowance(term, state, by_default))
+        continue;
+      const double step = (term.bound(term.lower - value) - value) / freedom;
+      for (const auto& [variable, slope] : problem.entries_of(term))
+        x[variable] += step * slope * square(x[variable]) * (problem.mobility[variable] > 0);
+      changed = true;
+    }
+  }
+}
+
+void snap_differences(State& state, const Context& by_default) {
+  const Problem& problem = state.problem;
   auto is_due = [](const Term& term) {
     return term.kind == Kind::difference && term.tolerance == 0 && !term.soft();
   };
@@ -54,6 +82,15 @@ void snap(const Problem& problem, Vector& x, const Context& context) {
       }
     }
   }
+}
+
+}  // namespace
+
+void snap(const Problem& problem, Vector& x, const Context& context) {
+  State state(problem, std::move(x));
+  const Context by_default{context.control};
+  snap_differences(state, by_default);
+  if (problem.traits.rows) snap_rows(state, by_default);
   x = std::move(state.x);
 }
 

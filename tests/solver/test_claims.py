@@ -71,7 +71,7 @@ class TestStartsAndLimits:
             on.repair(pile(2, 1), effort=effort)
 
     def test_a_result_names_the_methods_that_ran(self):
-        chain = repair_series([2, 1, 0], on.Order([0, 1], [1, 2])).methods
+        chain = repair_series(-np.arange(300), on.Order(np.arange(299), np.arange(1, 300))).methods
         search = on.repair(pile(4, 1)).methods
         assert chain
         assert set(search) - set(chain)

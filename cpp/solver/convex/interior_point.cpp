@@ -54,8 +54,9 @@ class InteriorPoint {
         const auto grade = findings_.consider(z, equations_.times(z), signed_multipliers(), pull);
         if (grade == Findings::exact) return true;
         // Newton steps land on the bounds exactly, once it is clear which.
-        if (near++ % kStepsBetweenLandings == 0 && land()) return true;
-        if (near > kStepsNearTheEnd) break;
+        const bool last = ++near > kStepsNearTheEnd || (grade == Findings::near && gap < kLastGap);
+        if ((last || near % kStepsBetweenLandings == 1) && land()) return true;
+        if (last) break;
       }
       if (step > 1 && (length < 0.5 || gap < kInteriorGap) &&
           (findings_.consider_ray(dlambda_) || findings_.consider_ray(lambda_)))
@@ -143,8 +144,9 @@ class InteriorPoint {
       const double slack = std::abs(v_[n_ + row] - set_.bound(row, lambda[row]));
       if (set_.lower[row] < set_.upper[row] && !(std::abs(lambda[row]) > slack)) lambda[row] = 0;
     }
-    return dual_newton(findings_, lambda, equations_.transposed_times(lambda),
-                       {kLandingDamping, kLandingFactors, kLandingStumbles});
+    dual_newton(findings_, lambda, equations_.transposed_times(lambda),
+                {kLandingDamping, kLandingFactors, kLandingStumbles});
+    return findings_.grade == Findings::exact || findings_.ray.size() > 0;
   }
 
   Findings& findings_;

@@ -146,4 +146,12 @@ class KeepOut(_Region, word="keep_out"):
         lower, upper = (corner[:dim] for corner in self.corners(to.objects))
         if not (lower < upper).all() or np.isinf(np.r_[lower, upper]).all():
             raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
-        to.build.apart(to.objects.select(self.objects), _zone(to, lower, upper), 0)
+        members = to.objects.select(self.objects)
+        if np.isfinite(np.r_[lower, upper]).sum() > 1:
+            to.build.apart(members, _zone(to, lower, upper), 0)
+        else:  # a half-space leaves no side to choose
+            beyond = (
+                np.where(np.isfinite(upper), upper, -INF),
+                np.where(np.isfinite(lower), lower, INF),
+            )
+            to.build.box(members, *beyond)
