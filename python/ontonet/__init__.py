@@ -1,5 +1,6 @@
 """Repair states so that they obey rules, and learn a taxonomy in stages."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from ontonet.errors import InputError
@@ -50,6 +51,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        if name in ("torch", "jax"):
+            return importlib.import_module(f"ontonet.{name}")
         # scikit-learn takes a second to import, and repair does not need it.
         if name != "OntologyClassifier":
             raise AttributeError(f"module 'ontonet' has no attribute {name!r}")

@@ -35,6 +35,7 @@ from ontonet.scenes.solve import effort_of
 type Shape = tuple[int, ...]
 
 STATUS_NAMES = np.array([str(status) for status in Status])  # by the core's codes
+LAST_LEGAL = tuple(Status).index(Status.FEASIBLE)
 
 
 class Projector:
@@ -101,6 +102,7 @@ class Projector:
             0 if tolerance is None else positive(tolerance, "tolerance"), engine().dense_kernel,
         )  # fmt: skip
         self._layout = list(lowering.taken)
+        self._shapes = dict(self._layout)
         self._least, self._most = lowering.least, lowering.most
         given = {"sizes": sizes, "radii": radii, "weights": weights}
         kept = {**extents, "weights": masses}
@@ -130,57 +132,42 @@ class Projector:
             values: The value of each parameter, which broadcasts over the batch.
         """
         numbers = {name: floats(value, name) for name, value in values.items()}
-        rows, parameters, axes = self._arrange(np, floats(x, "x"), numbers)
-        return Batch(self, rows, parameters, axes, effort_of(effort), thread_count(threads))
+        rows, parameters = self._align(np, floats(x, "x"), numbers)
+        return Batch(self, rows, parameters, effort_of(effort), thread_count(threads))
 
-    def _arrange(self, xp: ModuleType, x: Any, values: Mapping[str, Any]) -> tuple[Any, Any, Shape]:
-        """Tables of states and of parameters (one row, if all share it), and the batch's axes.
+    def _align(self, xp: ModuleType, x: Any, values: Mapping[str, Any]) -> tuple[Any, Any]:
+        """States and parameters, each flat after the batch's axes. Those are 1 if all share them.
 
         `xp` is NumPy or a library like it, so that gradients flow back through this.
         """
-        names = self.parameters
-        for name in values.keys() - names.keys():
-            raise ArgumentError(unknown("parameter", name, names))
-        for name in names.keys() - values.keys():
-            raise ArgumentError(
-                f"the parameter {name!r} needs a value, of the shape (..., {names[name]})"
-            )
+        for name in values:
+            if name not in self._shapes:
+                raise ArgumentError(unknown("parameter", name, self._shapes))
         if tuple(x.shape[-len(self.shape) :]) != self.shape:
             raise InputError(f"x must end in the shape {self.shape}; got {tuple(x.shape)}")
-        own_axes = axes = tuple(x.shape[: -len(self.shape)])
-        shared = True
+        axes, shared = tuple(x.shape[: -len(self.shape)]), True
         for name, shape in self._layout:
+            if name not in values:
+                raise ArgumentError(
+                    f"the parameter {name!r} needs a value, whose shape ends in {shape}"
+                )
             given = tuple(values[name].shape)
-            lead = given[: max(len(given) - len(shape), 0)]
-            try:
-                if (
-                    given[len(lead) :] != shape
-                    and np.broadcast_shapes(given[len(lead) :], shape) != shape
-                ):
-                    raise ValueError
-                axes = axes if lead in ((), axes) else np.broadcast_shapes(axes, lead)
-            except ValueError:
-                raise InputError(
-                    f"{name} must broadcast to the shape {axes + shape}; got {given}"
-                ) from None
-            shared &= math.prod(lead) == 1
+            both = _broadcast(axes + shape, given)
+            if both is None or both[-len(shape) :] != shape:
+                raise InputError(f"{name} must broadcast to the shape {axes + shape}; got {given}")
+            axes = both[: -len(shape)]
+            shared = shared and all(length == 1 for length in given[: -len(shape)])
 
-        def table(array: Any, lead: Shape, shape: Shape) -> Any:
-            whole = (
-                array
-                if tuple(array.shape) == lead + shape
-                else xp.broadcast_to(array, lead + shape)
-            )
-            return whole.reshape(math.prod(lead), math.prod(shape))
+        def flat(array: Any, lead: Shape, shape: Shape) -> Any:
+            if tuple(array.shape) != lead + shape:
+                array = xp.broadcast_to(array, lead + shape)
+            return array if len(shape) == 1 else array.reshape(*lead, math.prod(shape))
 
-        rows = (
-            table(x, axes, self.shape) if axes != own_axes else x.reshape(-1, math.prod(self.shape))
-        )
-        lead = (1,) * len(axes) if shared else axes
-        parts = [table(values[name], lead, shape) for name, shape in self._layout]
+        rows, lead = flat(x, axes, self.shape), (1,) * len(axes) if shared else axes
+        parts = [flat(values[name], lead, shape) for name, shape in self._layout]
         if not parts:
-            return rows, rows[:1, :0], axes
-        return rows, parts[0] if len(parts) == 1 else xp.concatenate(parts, 1), axes
+            return rows, xp.zeros_like(rows[..., :0])
+        return rows, parts[0] if len(parts) == 1 else xp.concatenate(parts, -1)
 
     def _read_weights(self, given: Any) -> Floats:
         count = len(self._objects)
@@ -214,14 +201,9 @@ class Batch:
     cost: Floats
 
     def __init__(
-        self,
-        projector: Projector,
-        x: Floats,
-        parameters: Floats,
-        axes: Shape,
-        effort: float,
-        threads: int,
+        self, projector: Projector, x: Floats, parameters: Floats, effort: float, threads: int
     ) -> None:
+        axes, x, parameters = x.shape[:-1], as_table(x), as_table(parameters)
         self._projector, self._inputs, self._axes = projector, (x, parameters), axes
         self._effort, self._threads = effort, threads
         y, self._codes, cost, self._tape = projector._core.solve(
@@ -237,7 +219,7 @@ class Batch:
     @cached_property
     def feasible(self) -> Bools:
         """Whether every hard rule holds."""
-        return (self._codes <= tuple(Status).index(Status.FEASIBLE)).reshape(self._axes)
+        return (self._codes <= LAST_LEGAL).reshape(self._axes)
 
     @cached_property
     def yaw(self) -> Floats:
@@ -267,6 +249,21 @@ class Batch:
             x[[row]], parameters[[row % len(parameters)]], self._effort
         )
         return name_conflict(self._projector._objects, self._projector.rules, outcome[6])
+
+    def _cause(self, *index: int) -> str:
+        """Why the state at this index has no legal answer."""
+        projector, (x, parameters) = self._projector, self._inputs
+        row = np.arange(len(x)).reshape(self._axes)[index]
+        if not (abs(x[row]) <= LARGEST).all():
+            return f"x must be at most {LARGEST:g} in size"
+        names = (name for name, shape in projector._layout for _ in range(math.prod(shape)))
+        ranges = names, parameters[row % len(parameters)], projector._least, projector._most
+        for name, value, least, most in zip(*ranges, strict=True):
+            if not least <= value <= most:
+                return f"{name} must be from {least:g} to {most:g}, and is {value:g}"
+        proved = self.status[index] == Status.INFEASIBLE
+        rules = "; ".join(map(str, self.conflict(*index)[:3]))
+        return f"{'these cannot all hold' if proved else 'these stay broken'}: {rules}"
 
     def __repr__(self) -> str:
         counts = zip(Status, np.bincount(self._codes, minlength=len(Status)), strict=True)
@@ -300,6 +297,19 @@ class _Compiling(Lowering):
         if not isinstance(given, Parameter) or plain is None:
             return NONE
         return self.take(given, plain.shape[2 - axes :], 0, LARGEST * plain.ravel()).start
+
+
+def as_table(array: NDArray[Any]) -> NDArray[Any]:
+    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def _broadcast(one: Shape, other: Shape) -> Shape | None:
+    """As NumPy's, but a compiler's symbolic lengths pass through it."""
+    spare = len(other) - len(one)
+    pairs = list(zip((1,) * spare + one, (1,) * -spare + other, strict=True))
+    if any(a != b and a != 1 and b != 1 for a, b in pairs):
+        return None
+    return tuple(b if a == 1 else a for a, b in pairs)
 
 
 def _read_shape(given: Any) -> Shape:
