@@ -26,4 +26,12 @@ double linear(const Term& term, const State& state, Emit&& emit) {
   return value;
 }
 
+// With extra bits, as the parts of a long row may cancel.
+inline long double precise_value(std::span<const Entry> entries, const Vector& x) {
+  long double sum = 0;
+  for (const auto& [variable, coefficient] : entries)
+    sum += static_cast<long double>(coefficient) * x[variable];
+  return sum;
+}
+
 }  // namespace ontonet

@@ -58,15 +58,11 @@ void Combination::add(const Term& term, const Multiplier& multiplier, std::span<
     });
   }
 
-  // The row's value at the start. A long row is summed with extra bits, as its parts may cancel.
-  long double sum = 0;
-  double size = 0;
+  // `sum` is the row's value at the start.
+  double size = 0, shift = 0;
   const double value = evaluate(term, start_, [&](int variable, double slope) {
-    if (term.kind == Kind::linear) {
-      sum += static_cast<long double>(slope) * x[variable], size += std::abs(slope * x[variable]);
-    } else if (tangent) {
-      sum += slope * (problem_.start[variable] - x[variable]) * is_free(variable);
-    }
+    if (term.kind == Kind::linear) size += std::abs(slope * x[variable]);
+    if (tangent) shift += slope * (problem_.start[variable] - x[variable]) * is_free(variable);
     if (!is_free(variable)) return;
     pull_[variable] += lambda * slope;
     if (!ray) return;
@@ -74,12 +70,15 @@ void Combination::add(const Term& term, const Multiplier& multiplier, std::span<
     pull_size_[variable] += std::abs(lambda * (term.kind <= Kind::linear ? slope : 1));
     touched_.push_back(variable);
   });
-  if (term.kind != Kind::linear) sum += value;
+  const long double sum = term.kind == Kind::linear
+                              ? precise_value(problem_.entries_of(term), start_.x)
+                              : value + shift;
   if (tangent) move_to([&](std::size_t, int variable) { return problem_.start[variable]; });
 
   demand_ += lambda * (bound - sum);
-  const double rounding = kEpsilon * (std::abs(bound) + std::abs(static_cast<double>(sum))) +
-                          (size > 0 ? kLongEpsilon * size * term.second : 0);
+  const double rounding =
+      kEpsilon * (std::abs(bound) + std::abs(static_cast<double>(sum)) + std::abs(shift)) +
+      (size > 0 ? kLongEpsilon * size * term.second : 0);
   doubt_ +=
       std::abs(lambda) * (ray ? 8 * rounding + allowance(term, start_, context_) / 2 : rounding);
   if (term.soft()) soft_.push_back({multiplier.slot, std::abs(lambda) * std::sqrt(term.softness)});

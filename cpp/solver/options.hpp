@@ -85,7 +85,7 @@ inline constexpr double kExactShare = 1e-13;  // of a row's terms, by which an e
 
 // Newton steps finish at once on most problems, and wander on degenerate ones. So they go on
 // at first only while they do well, and at length only after the interior point has failed.
-inline constexpr int kQuickFactors = 24, kLandingFactors = 4, kPatientFactors = 500;
+inline constexpr int kQuickFactors = 14, kLandingFactors = 4, kPatientFactors = 500;
 inline constexpr double kQuickDamping = 1e-7, kLandingDamping = 1e-10, kPatientDamping = 1e-3;
 // Steps that the line search cuts below that share, and that are borne.
 inline constexpr double kShortStep = 0.1;

@@ -33,14 +33,16 @@ int Linearisation::add_slack(double softness) {
 }
 
 void Linearisation::add(const Term& term, const State& state, Multiplier name, int slack) {
-  long double sum = 0;  // the row's value at the start
+  double shift = 0;
   const double value = evaluate(term, state, [&](int variable, double slope) {
-    const double from = term.kind == Kind::linear ? 0 : state.x[variable];
-    sum += static_cast<long double>(slope) * (problem_.start[variable] - from);
+    shift += slope * (problem_.start[variable] - state.x[variable]);
     if (slope != 0 && roots_[variable] > 0)
       variables_.push_back(variable), slopes_.push_back(slope);
   });
-  if (term.kind != Kind::linear) sum += value;
+  // The row's value at the start.
+  const long double sum = term.kind == Kind::linear
+                              ? precise_value(problem_.entries_of(term), problem_.start)
+                              : static_cast<long double>(value) + shift;
   if (slack != kNone) variables_.push_back(slack), slopes_.push_back(-1);
   const double lower = term.straight() ? static_cast<double>(term.lower - sum) : -kInfinity;
   if (std::ssize(variables_) == starts_.back() && !term.soft()) {
