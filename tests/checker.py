@@ -101,6 +101,8 @@ class Layout:
     def violation(self, rule):
         if rule.word in ("any_of", "all_of"):
             return (min if rule.word == "any_of" else max)(map(self.violation, rule.rules))
+        if _is_on_floor(rule):
+            return max(map(self._off_the_floor, self.select(rule.a)))
         if hasattr(self, rule.word):
             return max([0, *getattr(self, rule.word)(rule)])
         method = self._side if rule.word in SIDES else getattr(self, f"_{rule.word}")
@@ -162,7 +164,11 @@ class Layout:
         inside = {pair for rule in rules if rule.word == "inside" for pair in self.pairs(rule)}
         while deeper := {(a, d) for a, b in inside for c, d in inside if b == c} - inside:
             inside |= deeper
-        resting = (rule for rule in rules if rule.word == "on" and rule.weight is None)
+        resting = (
+            rule
+            for rule in rules
+            if rule.word == "on" and rule.weight is None and not _is_on_floor(rule)
+        )
         return inside.union(*map(self.pairs, resting))
 
     def no_overlap(self, rule):
@@ -176,8 +182,21 @@ class Layout:
             flat = self.scene.sizes[[i, j]].any() and not self.radii[[i, j]].any()
             yield rule.gap - (self.clearance(i, j) if flat else self.gap(i, j))
 
+    def _floor_plan(self, room):
+        box = shapely.box(*np.clip([corner[:2] for corner in self._bounds(room)], -1e5, 1e5).flat)
+        return box if room.polygon is None else box & shapely.Polygon(room.polygon)
+
+    def _rooms(self, i):
+        """The innermost first."""
+        hard = (rule for rule in self.scene.rules if rule.word == "within" and rule.weight is None)
+        rooms = [room for room in hard if i in self.select(room.objects)]
+        return sorted(rooms, key=lambda room: self._floor_plan(room).area)
+
+    def _room(self, i):
+        return self._rooms(i)[0]
+
     def against_wall(self, rule):
-        room = next(other for other in self.scene.rules if other.word == "within")
+        room = self._room(self.select(rule.a)[0])
         lower, upper = self._bounds(room)
         ring = (
             shapely.box(*lower[:2], *upper[:2])
@@ -256,9 +275,24 @@ class Layout:
             self.extent(i, s * n)[1] - self.extent(j, s * n)[1] for n in normals for s in (1, -1)
         )
 
-    def _on(self, rule, i, j, k):
+    def _hover(self, rule, i, j, k):
+        """By how much i sticks out too far, and how high it is above j."""
         normals = self.axes(j)[:2] if self.dim == 3 else np.eye(2)[:1]
-        return max(self._overhang(i, j, normals), abs(self._apart(i, j, np.eye(self.dim)[-1])))
+        beyond = self._overhang(i, j, normals) - _at(rule.overhang, k)
+        return beyond, self._apart(i, j, np.eye(self.dim)[-1])
+
+    def _on(self, rule, i, j, k):
+        beyond, height = self._hover(rule, i, j, k)
+        return max(beyond, abs(height))
+
+    def _over(self, rule, i, j, k):
+        beyond, height = self._hover(rule, i, j, k)
+        return max(beyond, _at(rule.gap, k) - height)
+
+    def _off_the_floor(self, i):
+        bottoms = [self._bounds(room)[0][self.dim - 1] for room in self._rooms(i)]
+        level = next((bottom for bottom in bottoms if bottom > -np.inf), 0)
+        return abs(self.extent(i, np.eye(self.dim)[-1])[0] - level)
 
     def _inside(self, rule, i, j, k):
         if self.scene.sizes[j].any():
@@ -293,8 +327,14 @@ class Layout:
 
     def _aligned(self, rule, i, j, k):
         if rule.axis is not None:
-            return abs(self.x[i, rule.axis] - self.x[j, rule.axis])
+            axes = self.axes(j) if rule.frame == "target" else np.eye(self.dim)
+            axis = "xyz".index(rule.axis) if isinstance(rule.axis, str) else rule.axis
+            return abs((self.x[i] - self.x[j]) @ axes[axis])
         return abs(np.radians((self.yaw[i] - self.yaw[j] - _at(rule.angle, k) + 180) % 360 - 180))
+
+
+def _is_on_floor(rule):
+    return rule.word == "on" and isinstance(rule.b, str) and rule.b == "floor"
 
 
 def _at(value, k):

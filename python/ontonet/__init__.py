@@ -32,6 +32,7 @@ from ontonet.rules.relations import (
     LeftOf,
     On,
     Order,
+    Over,
     RightOf,
     SideOf,
 )
@@ -97,6 +98,7 @@ __all__ = [
     "Ontology",
     "OntologyClassifier",
     "Order",
+    "Over",
     "Parameter",
     "Progress",
     "Projector",

@@ -24,7 +24,7 @@ from ontonet.checks import (
 from ontonet.errors import ArgumentError, InputError, unknown
 from ontonet.learning.engine import engine
 from ontonet.ontology.graph import Ontology
-from ontonet.rules.base import Rule
+from ontonet.rules.base import Rule, require_one_solve
 from ontonet.rules.logic import as_rules
 from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import NONE, Lowering
@@ -274,6 +274,7 @@ class _Compiling(Lowering):
     """Also lays the parameters side by side, each with the range that its uses allow."""
 
     def __init__(self, objects: Objects, rules: Sequence[Rule]) -> None:
+        require_one_solve(rules)
         super().__init__(objects, rules)
         self.taken: dict[tuple[str, Shape], range] = {}
         self.least, self.most = np.zeros(0), np.zeros(0)

@@ -207,7 +207,15 @@ def test_the_strict_schema_describes_a_readable_scene():
     schema = on.scene_schema(strict=True)
     document = dict.fromkeys(schema["required"]) | {
         "objects": [{"position": [0, 0], **entry}] * 2,
-        "rules": [{"rule": "left_of", "a": 0, "b": 1, "gap": 2, "frame": None, "weight": None}],
+        "rules": [
+            {
+                "rule": "left_of",
+                "a": 0,
+                "b": 1,
+                "gap": 2,
+                **dict.fromkeys(["frame", "weight", "priority"]),
+            }
+        ],
     }
     jsonschema.validate(document, schema)
     assert on.repair(on.scene_from_dict(document)).cost == 2

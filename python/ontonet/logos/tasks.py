@@ -8,6 +8,7 @@ from ontonet import _core
 from ontonet.checks import LARGEST, brief, floats, require, whole
 from ontonet.errors import InputError, located
 from ontonet.logos.graphs import semantic_edges
+from ontonet.rules.base import require_one_solve
 from ontonet.rules.distances import NoOverlap
 from ontonet.rules.regions import Within
 from ontonet.rules.relations import Order
@@ -48,6 +49,7 @@ def lower_task(task: Observed, *, with_graph: bool) -> _core.Task:
             lambda row: f"the anchor {scene.name(row)!r} needs a finite reference",
         )
     edges = semantic_edges(scene) if with_graph else np.zeros(0, np.int64)
+    require_one_solve(scene.rules)
     physical = [rule.physical for rule in scene.rules]
     return _core.Task(scene._problem, references.ravel(), weights, physical, edges)
 

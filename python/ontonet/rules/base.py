@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ontonet.checks import Floats, Ints, brief, positive
+from ontonet.checks import LARGEST, Floats, Ints, between, brief, positive
 from ontonet.errors import ArgumentError, InputError, unknown
 from ontonet.ontology.graph import Ontology
 from ontonet.scenes.lowering import Lowering, pairs
@@ -71,12 +71,16 @@ class _Declared:
 
 
 class Rule(_Declared):
-    """A rule is hard, unless it has a `weight`: then it costs weight · violation²."""
+    """A rule is hard, unless it has a `weight`: then it costs weight · violation².
+
+    A hard rule with a `priority` may be dropped. Those with larger numbers are kept first.
+    """
 
     word: ClassVar[str] = "rule"
     physical: ClassVar[bool] = False  # which part of the LOGOS energy it counts in; else logic
     turning: ClassVar[bool] = False  # whether it may ask objects to turn
     weight: float | None = field(default=None, kw_only=True)
+    priority: float | None = field(default=None, kw_only=True)
 
     def __new__(cls, *_: Any, **named: Any) -> Self:
         for key in named:
@@ -98,11 +102,22 @@ class Rule(_Declared):
         """The objects that the rule asks to turn."""
         return NOBODY
 
+    def sharpened(self) -> Rule:
+        """The same rule, with straight terms that follow from it, on which proofs can rest."""
+        return self
+
+    def permit(self, to: Lowering) -> None:
+        """Add only what the rule allows that others forbid, and nothing that it asks for."""
+
     def outline(self, scene: Objects) -> Floats | None:
         """The corners of a region to draw; infinite where it is open."""
         return None
 
     def softness(self) -> float:
+        if self.priority is not None:
+            between(self.priority, "priority", -LARGEST, LARGEST)
+            if self.weight is not None:
+                raise InputError("give weight or priority, not both: a soft rule is never dropped")
         if self.weight is None:
             return 0.0
         if not 1e-12 <= positive(self.weight, "weight") <= 1e12:
@@ -128,6 +143,37 @@ class Rule(_Declared):
     def __repr__(self) -> str:
         shown = (f"{key}={brief(value)}" for key, value in self.arguments().items())
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def require_one_solve(rules: Iterable[Rule]) -> None:
+    for index, rule in enumerate(rules):
+        if rule.priority is not None:
+            raise InputError(
+                f"rule {index} ({rule.word}) has a priority, which only repair can honour; "
+                "give it a weight instead"
+            )
+
+
+class Dropped(Rule):
+    """Holds a dropped rule's place in a scene, so that the others keep their numbers.
+
+    If it is `lenient`, the turns and overlaps that the rule allowed stay allowed. What is
+    impossible even so is impossible with the rule too.
+    """
+
+    turning = True
+    rule: Rule
+    lenient: bool = False
+
+    def __post_init__(self) -> None:
+        """A rule never changes, so it needs no copy."""
+
+    def turned(self, objects: Objects) -> Ints:
+        return self.rule.turned(objects) if self.lenient else NOBODY
+
+    def constrain(self, to: Lowering) -> None:
+        if self.lenient:
+            self.rule.permit(to)
 
 
 class PairRule(Rule):

@@ -18,20 +18,31 @@ class _Compound(Rule):
     turning = True
     rules: tuple[Rule, ...]
 
-    def __init__(self, *parts: Rule, rules: Any = (), weight: float | None = None) -> None:
+    def __init__(
+        self,
+        *parts: Rule,
+        rules: Any = (),
+        weight: float | None = None,
+        priority: float | None = None,
+    ) -> None:
         rules = as_rules([*parts, *rules])
         name = type(self).__name__
         if not rules:
             raise InputError(f"{name} needs at least one rule")
-        if any(rule.weight is not None for rule in rules):
-            raise InputError(f"give the weight to {name} itself, not to the rules in it")
+        for key in "weight", "priority":
+            if any(getattr(rule, key) is not None for rule in rules):
+                raise InputError(f"give the {key} to {name} itself, not to the rules in it")
         depth = 1 + max(vars(rule).get("_depth", 0) for rule in rules)
         if depth > DEEPEST:
             raise InputError(f"rules may be nested at most {DEEPEST} deep")
-        vars(self).update(rules=rules, weight=weight, _depth=depth)
+        vars(self).update(rules=rules, weight=weight, priority=priority, _depth=depth)
 
     def turned(self, objects: Objects) -> Ints:
         return np.concatenate([rule.turned(objects) for rule in self.rules])
+
+    def permit(self, to: Lowering) -> None:
+        for rule in self.rules:
+            rule.permit(to)
 
     def _constrain_part(self, to: Lowering, index: int) -> None:
         with located(f"part {index} ({self.rules[index].word})"):

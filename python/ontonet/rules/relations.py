@@ -8,7 +8,9 @@ import numpy as np
 from ontonet.checks import Ints, require, values
 from ontonet.errors import InputError, one_of
 from ontonet.rules.base import Axis, Numbers, PairRule
-from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, Lowering
+from ontonet.rules.walls import floor_levels
+from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering, pairs
+from ontonet.scenes.objects import Objects
 
 UP = -1
 
@@ -19,9 +21,10 @@ def _beside(to: Lowering, a: Ints, b: Ints, axis: int, sense: int, gap: Numbers,
     to.build.span(a, b, axis, lower, upper, NEAR_FACE, NEAR_FACE, own)
 
 
-def _enclose(to: Lowering, a: Ints, b: Ints, axes: int, own: bool) -> None:
+def _enclose(to: Lowering, a: Ints, b: Ints, axes: int, own: bool, overhang: Numbers = 0) -> None:
+    overhang = values(overhang, "overhang", len(a), least=0)
     for axis in range(axes):
-        to.build.span(a, b, axis, 0, 0, NEAR_FACE, FAR_FACE, own)
+        to.build.span(a, b, axis, -overhang, overhang, NEAR_FACE, FAR_FACE, own)
 
 
 def _up(to: Lowering) -> int:
@@ -89,22 +92,60 @@ class SideOf(PairRule, word="side_of"):
         to.choose(len(a), [partial(_beside, to, a, b, 0, s, self.gap, True) for s in (-1, 1)])
 
 
-class On(PairRule, word="on"):
-    """a rests on the top of box b, wholly within its footprint."""
+def _hover(to: Lowering, a: Ints, b: Ints, gap: Numbers, overhang: Numbers) -> None:
+    up = _up(to)
+    require(
+        to.objects.radii[b] == 0,
+        lambda row: f"{to.objects.name(b[row])!r} is a ball, which has no flat top",
+    )
+    _enclose(to, a, b, up, up == 2, overhang)
+    _beside(to, a, b, up, 1, gap, own=False)
 
-    physical = True
+
+class Over(PairRule, word="over"):
+    """a is at least `gap` above box b, and sticks out of its footprint by at most `overhang`."""
+
+    gap: Numbers = 0.0
+    overhang: Numbers = 0.0
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
-        up = _up(to)
-        require(
-            to.objects.radii[b] == 0,
-            lambda row: f"{to.objects.name(b[row])!r} is a ball, which has no flat top",
-        )
-        _enclose(to, a, b, up, own=up == 2)
-        _beside(to, a, b, up, 1, 0, own=False)
-        to.build.span(a, b, up, -INF, 0, FAR_FACE, FAR_FACE, False)
+        _hover(to, a, b, self.gap, self.overhang)
+
+
+class On(PairRule, word="on"):
+    """a rests on the top of box b, and sticks out of its footprint by at most `overhang`.
+
+    If no object or class is called "floor", that b means the floor of a's room.
+    """
+
+    physical = True
+    overhang: Numbers = 0.0
+
+    def constrain(self, to: Lowering) -> None:
+        if not self._means_floor(to.objects):
+            return super().constrain(to)
+        up, members = _up(to), to.objects.select(self.a)
+        level = floor_levels(to.objects, to.rules)[members]
+        to.build.span(members, NONE, up, level, INF, NEAR_FACE, CENTRE, False)
+        to.build.span(members, NONE, up, -INF, level, FAR_FACE, CENTRE, False)
+
+    def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        _hover(to, a, b, 0, self.overhang)
+        to.build.span(a, b, _up(to), -INF, 0, FAR_FACE, FAR_FACE, False)
         if to.is_binding:  # they must touch, whatever gap others keep
             to.build.exempt(a, b, False)
+
+    def permit(self, to: Lowering) -> None:
+        if not self._means_floor(to.objects):
+            to.build.exempt(*pairs(to.objects, self.a, self.b), False)
+
+    def _means_floor(self, objects: Objects) -> bool:
+        if not isinstance(self.b, str) or self.b != "floor":
+            return False
+        try:
+            return not objects.select("floor").size
+        except InputError:
+            return True
 
 
 class Inside(PairRule, word="inside"):
@@ -119,6 +160,9 @@ class Inside(PairRule, word="inside"):
         to.build.in_ball(a[round_], b[round_])
         _enclose(to, a[~round_], b[~round_], min(to.objects.dim, 3), own=True)
         to.build.exempt(a, b, True)
+
+    def permit(self, to: Lowering) -> None:
+        to.build.exempt(*pairs(to.objects, self.a, self.b), True)
 
 
 class Order(PairRule, word="order"):

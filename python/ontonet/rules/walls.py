@@ -1,20 +1,51 @@
-"""Rules about the walls of an object's room."""
+"""An object's room, and the rules about its walls."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from ontonet.checks import Ints, values
+from ontonet.checks import Floats, Ints, values
 from ontonet.errors import InputError, one_of
-from ontonet.rules.base import NOBODY, Rule, Selector
+from ontonet.rules.base import NOBODY, Dropped, Rule, Selector
 from ontonet.rules.regions import WALL_NORMALS, Within, keep_inside
 from ontonet.scenes.lowering import CENTRE, FAR_FACE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.polygon import Wall
 
 
+def rooms_among(scene: Objects, rules: Sequence[Rule]) -> list[Within]:
+    """The hard Within rules, the innermost first. Those that may be dropped come last."""
+
+    def extent(room: Within) -> tuple[bool, int, float]:
+        corners = room.outline(scene)
+        assert corners is not None
+        if np.isfinite(corners).all():
+            x, y = (corners - corners[0]).T
+            return room.priority is not None, 0, abs(x @ np.roll(y, 1) - y @ np.roll(x, 1))
+        return room.priority is not None, int(np.isinf(corners).sum()), min(np.ptp(corners, axis=0))
+
+    stated = (rule.rule if isinstance(rule, Dropped) else rule for rule in rules)
+    rooms = [rule for rule in stated if isinstance(rule, Within) and rule.weight is None]
+    return sorted(rooms, key=extent) if len(rooms) > 1 else rooms
+
+
+def floor_levels(scene: Objects, rules: Sequence[Rule]) -> Floats:
+    """For each object, the bottom of the innermost of its rooms that has one; or else 0."""
+    levels = np.zeros(len(scene))
+    for room in reversed(rooms_among(scene, rules)):
+        room.walls(scene)  # refuses corners that are parameters
+        bottom = room.corners(scene)[0][scene.dim - 1]
+        if scene.dim == 2 and (corners := room.outline(scene)) is not None:
+            bottom = max(bottom, corners[:, 1].min())
+        if bottom > -INF:
+            levels[scene.select(room.objects)] = bottom
+    return levels
+
+
 class AgainstWall(Rule, word="against_wall"):
-    """An object stands at most `gap` from a wall of its room, with its back to it if `back`.
+    """An object stands at most `gap` from a wall of its innermost room, and has its back
+    to it if `back`.
 
     `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
     """
@@ -34,9 +65,7 @@ class AgainstWall(Rule, word="against_wall"):
         gap = float(values(self.gap, "gap", 1, least=0).item())
         members = np.unique(to.objects.select(self.a))
         backed = to.turns & to.objects.is_box & bool(self.back)
-        rooms = [rule for rule in to.rules if isinstance(rule, Within) and rule.weight is None]
-        # An object's room is the first that holds everything, or else the first that holds it.
-        for room in sorted(rooms, key=lambda room: room.objects is not None):
+        for room in rooms_among(to.objects, to.rules):
             housed = np.isin(members, to.objects.select(room.objects))
             if not housed.any() or not (walls := room.walls(to.objects)):
                 continue

@@ -328,4 +328,6 @@ def scene_to_dict(item: Scene | Result) -> Document:
             "methods": list(item.methods),
             "conflict": [{"rule": c.rule, "objects": list(c.objects)} for c in item.conflict],
         }
+        if scene._has_priorities:
+            document["result"]["dropped"] = item.dropped
     return document

@@ -113,17 +113,18 @@ class Result:
     max_violation: float  # of the hard rules
     lower_bound: float  # no legal state costs less: proved. 0 where nothing more is known
     original: Scene
+    _dropped: tuple[int, ...] = ()
 
     def __init__(self, scene: Scene, outcome: _core._Outcome, tolerance: float) -> None:
         status, self.cost, self.max_violation, self.lower_bound = outcome[:4]
         self._methods, self._x, self._conflict, self._memory = outcome[4:]
         self.status = _STATUSES[status]
-        self.original = scene
+        self.original = self._solved = scene  # `_x` is a state of the second
         self._tolerance = tolerance
 
     @property
     def feasible(self) -> bool:
-        """Whether every hard rule holds."""
+        """Whether every hard rule holds, but for those that were dropped."""
         return self.status in (Status.OPTIMAL, Status.FEASIBLE)
 
     @property
@@ -131,16 +132,21 @@ class Result:
         """The names of the solver's methods that ran."""
         return method_names(self._methods)
 
+    @property
+    def dropped(self) -> list[int]:
+        """The indices of the rules with a priority that were given up, so that the rest hold."""
+        return list(self._dropped)
+
     @cached_property
     def positions(self) -> Floats:
-        return self.original._problem.positions(self._x)
+        return self._solved._problem.positions(self._x)
 
     @cached_property
     def yaw(self) -> Floats:
         """In degrees."""
         if not self._may_turn():
             return self.original.yaw.copy()
-        turns = np.degrees(self.original._problem.turns(self._x))
+        turns = np.degrees(self._solved._problem.turns(self._x))
         return np.where(
             turns == 0, self.original.yaw, np.round(self.original.yaw + turns, 10) + 0.0
         )
@@ -156,7 +162,9 @@ class Result:
 
     @cached_property
     def violations(self) -> list[Violation]:
-        """The rules that still do not hold, soft ones too."""
+        """The rules that still do not hold, soft and dropped ones too."""
+        if self._solved is not self.original:
+            return find_violations(self.scene, None, self._tolerance, 1)
         return find_violations(self.original, self._x, self._tolerance, 1)
 
     @cached_property
@@ -171,13 +179,15 @@ class Result:
         return plot_results([self], path)
 
     def _may_turn(self) -> bool:
-        return bool(self.original._problem.stride > self.original.positions.shape[1])
+        return bool(self._solved._problem.stride > self.original.positions.shape[1])
 
-    def _outcome(self) -> _core._Outcome:
-        """Without the multipliers, which live in C++."""
-        status = _STATUSES.index(self.status)
-        figures = self.cost, self.max_violation, self.lower_bound
-        return status, *figures, self._methods, self._x, self._conflict, None
+    def _for(self, scene: Scene, status: Status, lower_bound: float) -> Result:
+        """This state as the answer to a scene with other rules, which has its own verdict."""
+        answer = object.__new__(Result)
+        kept = {key: value for key, value in vars(self).items() if not hasattr(Result, key)}
+        vars(answer).update(kept, original=scene, status=status, lower_bound=lower_bound)
+        answer._dropped = self._dropped
+        return answer
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_memory": None}
@@ -192,7 +202,11 @@ class Result:
         scene = self.original
         moves = np.linalg.norm(self.positions - scene.positions, axis=1)
         title = "" if scene.id is None else f"{scene.id}: "
-        lines = [f"{title}{self.status}: {_VERDICTS[self.status]}", *listing(self.conflict, "    ")]
+        verdict = _VERDICTS[self.status]
+        if self._dropped:
+            verdict = verdict.replace("every rule", "every rule that was kept")
+        lines = [f"{title}{self.status}: {verdict}", *listing(self.conflict, "    ")]
+        lines += listing(describe_dropped(self), "    ")
         summary = f"  {np.count_nonzero(moves)} of {len(scene)} objects moved"
         if turned := np.count_nonzero(self.yaw != scene.yaw):
             summary += f" and {turned} turned"
@@ -203,3 +217,15 @@ class Result:
         if moves.any():
             summary += f"; {scene.name(int(moves.argmax()))!r} moved furthest, by {moves.max():.4g}"
         return "\n".join([*lines, summary])
+
+
+def describe_dropped(result: Result) -> list[str]:
+    """A line for each dropped rule, with the objects on which it does not hold."""
+    broken: dict[int, dict[str, None]] = {index: {} for index in result.dropped}
+    for violation in result.violations if broken else ():
+        broken.get(violation.rule, {}).update(dict.fromkeys(violation.objects))
+    rules = result.original.rules
+    return [
+        f"dropped {Conflict(index, tuple(names), rules[index].word)}".removesuffix(" on ")
+        for index, names in broken.items()
+    ]

@@ -68,7 +68,11 @@ def scene_schema(*, strict: bool = False, small: bool = False) -> Document:
             conflict={"type": "array", "items": culprit},
         )
         # Not required, because stored results may lack them.
-        extra["result"]["properties"] |= {"lower_bound": {"type": "number"}, "methods": names}
+        extra["result"]["properties"] |= {
+            "lower_bound": {"type": "number"},
+            "methods": names,
+            "dropped": _value("", list[int]),
+        }
     sparse = {key: _value(key, kind) for key, kind in Triplets.__annotations__.items()}
     classes = record(None, id=_value("", str | int), parents=_value("", list[str | int]))
     ontology = record(None, classes={"type": "array", "items": classes})

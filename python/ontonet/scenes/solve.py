@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from ontonet import _core
 from ontonet.checks import brief, positive, thread_count
 from ontonet.errors import InputError
 from ontonet.progress import Progress, Reporter
+from ontonet.scenes.priorities import repair_by_priority
 from ontonet.scenes.result import Result, Violation, find_violations
+from ontonet.scenes.rounds import Rounds, recall
 from ontonet.scenes.scene import Scene
 
 if TYPE_CHECKING:
@@ -43,8 +46,14 @@ def repair(
     """
     _require_scene(scene)
     absolute, seconds = _limits(tolerance, time_limit)
-    warm = None if start is None else _recall(scene, start)
     poll = None if progress is None else _Poll(progress, 1)
+    if scene._has_priorities:
+        rounds = Rounds(absolute, seconds, thread_count(threads), poll)
+        result = repair_by_priority(scene, rounds, effort_of(effort), start)
+        if poll:
+            poll.report(1, result.max_violation)
+        return result
+    warm = None if start is None else recall(scene, start)
     outcome = _core.repair(
         scene._problem, absolute, seconds, effort_of(effort), thread_count(threads), warm, poll
     )
@@ -75,23 +84,14 @@ def repair_many(
     effort = effort_of(effort)
     poll = None if progress is None else _Poll(progress, len(batch))
     if executor is None:
-        problems = [scene._problem for scene in batch]
-        outcomes = _core.repair_many(
-            problems, absolute, seconds, effort, thread_count(threads), poll
-        )
+        results = _repair_here(batch, absolute, seconds, effort, thread_count(threads), poll)
     else:
-        settings = {
-            "tolerance": tolerance,
-            "time_limit": time_limit,
-            "effort": effort,
-            "threads": threads or 1,
-        }
-        outcomes = _distribute(executor, batch, settings, poll)
+        task = partial(_repair_remotely, absolute, seconds, effort, thread_count(threads or 1))
+        states = _distribute(executor, task, batch, poll)
+        results = [_restored(scene, state) for scene, state in zip(batch, states, strict=True)]
     if poll:
-        poll.report(len(batch), max((outcome[2] for outcome in outcomes), default=0))
-    return [
-        Result(scene, outcome, absolute) for scene, outcome in zip(batch, outcomes, strict=True)
-    ]
+        poll.report(len(batch), max((result.max_violation for result in results), default=0))
+    return results
 
 
 def check(
@@ -120,43 +120,76 @@ def _limits(tolerance: float | None, time_limit: float | None) -> tuple[float, f
     return 0.0 if tolerance is None else positive(tolerance, "tolerance"), seconds
 
 
-def _recall(scene: Scene, start: object) -> _core.WarmStart:
-    if not isinstance(start, Result):
-        raise InputError(f"start must be an earlier result; got {brief(start)}")
-    before = start.original
-    if before.positions.shape[1] != scene.positions.shape[1] and len(before) and len(scene):
-        raise InputError("start is the result of a scene of other dimensions")
-    if scene._names == before._names:
-        earlier = np.arange(min(len(scene), len(before)), dtype=np.int32)
-    else:
-        earlier = np.array([before.index_of.get(name, -1) for name in scene.names], np.int32)
-    return _core.recall(scene._problem, before._problem, start._x, start._memory, earlier)
-
-
 class _Poll:
     def __init__(self, progress: Reporter, total: int) -> None:
         if not callable(progress):
             raise InputError(f"progress must be a function; got {brief(progress)}")
         self._progress, self._total, self._began = progress, total, time.perf_counter()
 
-    def __call__(self, done: int, seconds: float, violation: float) -> None:
-        self._progress(Progress(done, self._total, seconds, violation))
+    def __call__(self, done: int, _seconds: float, violation: float) -> None:
+        self._progress(Progress(done, self._total, time.perf_counter() - self._began, violation))
 
     def report(self, done: int, violation: float) -> None:
-        self(done, time.perf_counter() - self._began, violation)
+        self(done, 0, violation)
 
 
-def _repair_remotely(scenes: list[Scene], settings: dict[str, Any]) -> list[_core._Outcome]:
-    return [result._outcome() for result in repair_many(scenes, **settings)]
+def _repair_here(
+    scenes: list[Scene],
+    tolerance: float,
+    seconds: float,
+    effort: float,
+    threads: int,
+    poll: _Poll | None = None,
+) -> list[Result]:
+    if not any(scene._has_priorities for scene in scenes):
+        problems = [scene._problem for scene in scenes]
+        outcomes = _core.repair_many(problems, tolerance, seconds, effort, threads, poll)
+        return [Result(*both, tolerance) for both in zip(scenes, outcomes, strict=True)]
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    def task(chunk: list[Scene]) -> list[Result]:
+        each = partial(Rounds, tolerance, seconds, max(1, threads // len(scenes)), stop_if_failed)
+        return [repair_by_priority(scene, each(), effort, None) for scene in chunk]
+
+    def stop_if_failed(*_: object) -> None:
+        if ended:
+            raise KeyboardInterrupt
+
+    ended = False
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return _distribute(pool, task, scenes, poll)
+        finally:
+            ended = True
 
 
-def _distribute(
-    executor: Executor, scenes: list[Scene], settings: dict[str, Any], poll: _Poll | None
-) -> list[_core._Outcome]:
+def _repair_remotely(
+    tolerance: float, seconds: float, effort: float, threads: int, scenes: list[Scene]
+) -> list[dict[str, Any]]:
+    """Each result's attributes, without its scene, which the caller has."""
+    return [
+        {key: value for key, value in result.__getstate__().items() if value is not result.original}
+        for result in _repair_here(scenes, tolerance, seconds, effort, threads)
+    ]
+
+
+def _restored(scene: Scene, state: dict[str, Any]) -> Result:
+    result = object.__new__(Result)
+    vars(result).update({"original": scene, "_solved": scene, **state})
+    return result
+
+
+def _distribute[T](
+    executor: Executor,
+    task: Callable[[list[Scene]], list[T]],
+    scenes: list[Scene],
+    poll: _Poll | None,
+) -> list[T]:
     size = 1 + len(scenes) // MOST_TASKS
     chunks = (scenes[first : first + size] for first in range(0, len(scenes), size))
-    futures = [executor.submit(_repair_remotely, chunk, settings) for chunk in chunks]
-    outcomes: list[_core._Outcome] = []
+    futures = [executor.submit(task, chunk) for chunk in chunks]
+    outcomes: list[T] = []
     try:
         for future in futures:
             outcomes += future.result()
