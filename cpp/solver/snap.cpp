@@ -43,7 +43,7 @@ void snap_differences(State& state, const Context& by_default) {
   // Lowers the side that is too high, if it can move; so repeats come to an end. Returns its
   // object.
   auto mend = [&](const Term& term) {
-    const double value = value_of(term, state), excess = term.excess(value);
+    const double value = difference(term, state, [](int, double) {}), excess = term.excess(value);
     if (excess <= 0 || excess > allowance(term, state, by_default)) return kNone;
     const double gap = term.bound(term.lower - value) / term.nx;
     const int a = problem.variable(term.a, term.first), b = problem.variable(term.b, term.second);

@@ -192,7 +192,15 @@ class Pile {
           wake_moved();
           going = (held || !trial_) && forest_.cost() < ceiling && budget_.left() >= floor;
         };
-        for (const auto& [link, target] : rows_[object]) enforce(link, target);
+        // The worst row first: the others then seldom need to be let go again.
+        const Row* worst = nullptr;
+        for (double most = 0; const Row& row : rows_[object]) {
+          if (const double miss = forest_.violation(row.link); miss > most) most = miss, worst = &row;
+        }
+        if (worst) {
+          enforce(worst->link, worst->target);
+          for (const auto& [link, target] : rows_[object]) enforce(link, target);
+        }
         if (neighbours_.size() == 0) continue;
         for (int other : neighbours_[object]) {
           if (!going || (!strict_ && !overlaps(object, other, problem_.widest_gap, 0))) continue;
