@@ -3,6 +3,7 @@
 #include "bindings/module.hpp"
 #include "model/order.hpp"
 #include "runtime/parallel.hpp"
+#include "solver/options.hpp"
 #include "solver/warm_start.hpp"
 
 namespace ontonet {
@@ -13,6 +14,40 @@ py::list to_list(const std::vector<Finding>& findings) {
   for (const auto& [rule, objects, amount, soft] : findings)
     list.append(py::make_tuple(rule, objects, amount, soft));
   return list;
+}
+
+template <auto kList, auto kField>
+void bind_column(py::class_<Proposal>& type, const char* name) {
+  using Value = std::remove_cvref_t<decltype((Evidence().*kList)[0].*kField)>;
+  type.def_property(
+      name,
+      [](const Proposal& proposal) {
+        std::vector<Value> column;
+        for (const auto& item : proposal.evidence.*kList) column.push_back(item.*kField);
+        return column;
+      },
+      [](Proposal& proposal, const std::vector<Value>& column) {
+        for (std::size_t k = 0; auto& item : proposal.evidence.*kList)
+          item.*kField = column.at(k++);
+      });
+}
+
+// The two halves of a repair, so that tests can spoil what passes between them.
+void bind_proposals(py::module_& module) {
+  py::class_<Proposal> type(module, "Proposal");
+  type.def_readwrite("x", &Proposal::x);
+  bind_column<&Evidence::multipliers, &Multiplier::value>(type, "multipliers");
+  bind_column<&Evidence::multipliers, &Multiplier::slot>(type, "slots");
+  bind_column<&Evidence::nodes, &Node::ray>(type, "rays");
+  bind_column<&Evidence::cases, &Case::node>(type, "cases");
+  module.def("propose", [](const Problem& problem, std::string_view method) {
+    Control control;
+    return propose({problem, {control}, options::plan::kSearchWork}, method_named(method));
+  });
+  module.def("judge", [](const Problem& problem, const Proposal& proposal) {
+    Control control;
+    return to_tuple(judge(problem, proposal.x, proposal.evidence, {control}));
+  });
 }
 
 }  // namespace
@@ -31,6 +66,7 @@ void bind_repair(py::module_& module) {
   module.attr("METHODS") = py::tuple(
       py::cast(std::vector<std::string>(std::begin(kMethodNames), std::end(kMethodNames))));
   py::class_<WarmStart>(module, "WarmStart");
+  bind_proposals(module);
 
   module.def("recall", [](const Problem& problem, const Problem& before, const Vector& x,
                           py::handle memory, const Eigen::VectorXi& earlier) {

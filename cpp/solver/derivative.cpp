@@ -46,6 +46,19 @@ Derivative::Derivative(const std::shared_ptr<const Structure>& structure, const 
   }
   rate_weights();
   kkt_.emplace(state_, terms_, context);
+  misread_ = problem_.is_convex() && problem_.traits.rows && !is_stationary();
+}
+
+// An answer that stopped just inside its bounds hides which are tight, and would slide on.
+bool Derivative::is_stationary() {
+  Vector misses = Vector::Zero(std::ssize(terms_));
+  for (int row = 0; row < misses.size(); ++row) {
+    const auto& [term, side] = std::tie(terms_[row].term, terms_[row].side);
+    if (term.soft()) misses[row] = term.bound(side) - value_of(term, state_);
+  }
+  const Vector step = kkt_->solve(-cost_gradient(state_), misses).u;
+  return step.norm() <= options::newton::kStationary * (state_.x - problem_.start).norm() +
+                            kRounding * state_.x.norm();
 }
 
 std::optional<Term> Derivative::term_now(const Tight& tight) {
@@ -108,6 +121,12 @@ void Derivative::rate_weights() {
   }
 }
 
+Kkt::Answer Derivative::solve(const Vector& g, const Vector& r) {
+  Kkt::Answer answer = kkt_->solve(g, r);
+  answer.converged &= !misread_;
+  return answer;
+}
+
 Vector Derivative::widened(std::span<const double> positions) const {
   Vector wide = Vector::Zero(state_.x.size());
   for (int k = 0; k < std::ssize(positions); ++k)
@@ -124,7 +143,7 @@ void Derivative::push_forward(std::span<const double> dx, std::span<const double
   Vector r = -kkt_->times(carried);
   for (const auto& [index, slot, rate] : rates_)
     (index < g.size() ? g[index] : r[index - g.size()]) += rate * dparameters[slot];
-  const auto [u, v, converged] = kkt_->solve(g, r);
+  const auto [u, v, converged] = solve(g, r);
   for (int k = 0; k < std::ssize(dy); ++k) {
     const int variable = k + k / problem_.dim * problem_.turning();
     dy[k] = converged ? u[variable] + carried[variable] : kNotANumber;
@@ -134,7 +153,7 @@ void Derivative::push_forward(std::span<const double> dx, std::span<const double
 void Derivative::pull_back(std::span<const double> dy, std::span<double> dx,
                            std::span<double> dparameters) {
   const Vector g = widened(dy);
-  const auto [u, v, converged] = kkt_->solve(g, Vector::Zero(std::ssize(terms_)));
+  const auto [u, v, converged] = solve(g, Vector::Zero(std::ssize(terms_)));
   const Vector carried = g - kkt_->bend(u) - kkt_->transposed_times(v);
   for (int k = 0; k < std::ssize(dx); ++k) {
     const int variable = k + k / problem_.dim * problem_.turning();

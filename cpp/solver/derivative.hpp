@@ -36,6 +36,8 @@ class Derivative {
   };
 
   void rate_weights();
+  bool is_stationary();
+  Kkt::Answer solve(const Vector& g, const Vector& r);
   void rate_extent(int row, int object, double& extent, int slot, double factor);
   std::optional<Term> term_now(const Tight& tight);
   Vector widened(std::span<const double> positions) const;
@@ -49,6 +51,7 @@ class Derivative {
   std::vector<Tight> terms_;
   std::vector<Rate> rates_;
   std::optional<Kkt> kkt_;
+  bool misread_ = false;  // the tight terms; then every derivative is NaN
 };
 
 }  // namespace ontonet

@@ -153,6 +153,7 @@ namespace newton {
 inline constexpr int kMostSteps = 40;
 inline constexpr double kLongestStep = 0.2;  // in sizes; terms and pairs twice as near are watched
 inline constexpr double kSettled = 1e-11;    // a step, as a share of the largest move
+inline constexpr double kStationary = 1e-3;  // of the move: a longer step shows a missing term
 inline constexpr double kTight = 4;          // in tolerances: a term this near its bound holds it
 inline constexpr double kProbe = 1e-5;       // in sizes: the step of a central difference
 inline constexpr double kDampings[] = {1e-10, 1e-16};  // of rows that may depend on each other

@@ -140,6 +140,14 @@ bool is_worth_splitting(const Job& job) {
          !problem.callbacks && !(job.warm && !job.warm->memory.pushes.empty());
 }
 
+Proposal propose(const Job& job, Methods name) {
+  const Facts facts(job);
+  for (const Step& step : kPlan) {
+    if (step.name == name && step.suits(facts)) return step.method(job);
+  }
+  return {};
+}
+
 Solution run_plan(const Job& job) {
   Solution best;
   Facts facts(job);

@@ -34,6 +34,8 @@ Proof try_volume(const Job& job);
 // Whether solving its clusters apart may be quicker than solving it whole.
 bool is_worth_splitting(const Job& job);
 
+// What that method alone makes of the problem, unchecked; nothing if it does not suit it.
+Proposal propose(const Job& job, Methods name);
 // Runs the plan's methods in turn until the problem is settled.
 Solution run_plan(const Job& job);
 // Takes a legal state to the local optimum beside it, to the last bits, if Newton steps can.

@@ -110,6 +110,16 @@ class Problem:
 
 class WarmStart: ...
 
+class Proposal:
+    x: _Floats
+    multipliers: list[float]
+    slots: list[int]
+    rays: list[bool]
+    cases: list[int]
+
+def propose(problem: Problem, method: str, /) -> Proposal: ...
+def judge(problem: Problem, proposal: Proposal, /) -> _Outcome: ...
+
 # See cpp/solver/batch.hpp. A table of parameters may have one row for all.
 class Batch:
     def __init__(
