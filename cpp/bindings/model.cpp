@@ -160,21 +160,46 @@ void add_custom(Structure& structure, const std::vector<int>& objects, py::funct
   structure.add(Function{objects, lower, upper, call});
 }
 
+// Lists and tuples of Python's own numbers, in up to two even levels, are quicker without NumPy.
+bool read_plain(PyObject* given, std::size_t level, std::vector<py::ssize_t>& shape,
+                std::vector<double>& numbers) {
+  if (PyFloat_CheckExact(given)) numbers.push_back(PyFloat_AS_DOUBLE(given));
+  if (PyLong_CheckExact(given)) {
+    int overflow = 0;
+    numbers.push_back(static_cast<double>(PyLong_AsLongLongAndOverflow(given, &overflow)));
+    if (overflow) return false;
+  }
+  if (PyFloat_CheckExact(given) || PyLong_CheckExact(given)) return level == shape.size();
+  if (level == 2 || !(PyList_CheckExact(given) || PyTuple_CheckExact(given))) return false;
+  const std::span items(PySequence_Fast_ITEMS(given), PySequence_Fast_GET_SIZE(given));
+  if (level == shape.size() && numbers.empty()) shape.push_back(std::ssize(items));
+  return level < shape.size() && shape[level] == std::ssize(items) && !items.empty() &&
+         std::ranges::all_of(
+             items, [&](PyObject* item) { return read_plain(item, level + 1, shape, numbers); });
+}
+
 // A read-only copy as doubles; or None, unless it is an array of numbers that are all in the range,
 // or equal to `open_end` if that is not 0.
 py::object numbers_within(py::handle given, double low, double high, double open_end) {
+  auto checked = [&](std::vector<py::ssize_t> shape,
+                     std::span<const double> numbers) -> py::object {
+    if (!std::ranges::all_of(numbers, [&](double v) {
+          return (v >= low && v <= high) || (v == open_end && v != 0);
+        }))
+      return py::none();
+    Dense<double> copy(std::move(shape));
+    std::ranges::copy(numbers, copy.mutable_data());
+    py::detail::array_proxy(copy.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+    return copy;
+  };
+  std::vector<py::ssize_t> shape;
+  if (std::vector<double> plain; read_plain(given.ptr(), 0, shape, plain))
+    return checked(std::move(shape), plain);
   const py::array array = py::array::ensure(given);
   if (!array || std::string_view("biuf").find(array.dtype().kind()) == std::string_view::npos)
     return py::none();
   const Dense<double> numbers(array);
-  if (!std::ranges::all_of(flat(numbers), [&](double v) {
-        return (v >= low && v <= high) || (v == open_end && v != 0);
-      }))
-    return py::none();
-  Dense<double> copy(std::vector(numbers.shape(), numbers.shape() + numbers.ndim()));
-  std::ranges::copy(flat(numbers), copy.mutable_data());
-  py::detail::array_proxy(copy.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
-  return copy;
+  return checked({numbers.shape(), numbers.shape() + numbers.ndim()}, flat(numbers));
 }
 
 void bind_structure(py::module_& module) {

@@ -69,7 +69,7 @@ class AllOf(_Compound, word="all_of"):
 
 
 def as_rules(given: Any) -> tuple[Rule, ...]:
-    rules = tuple(given) if np.iterable(given) and not isinstance(given, str | dict) else (given,)
+    rules = tuple(given) if np.iterable(given) and not isinstance(given, (str, dict)) else (given,)
     for index, rule in enumerate(rules):
         if not isinstance(rule, Rule):
             raise InputError(f"rule {index} must be a rule such as NoOverlap(); got {brief(rule)}")

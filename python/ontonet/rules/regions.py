@@ -11,7 +11,7 @@ from ontonet.errors import InputError
 from ontonet.rules.base import Corner, Rule, Selector, Table
 from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import CENTRE, INF, NEAR_FACE, NONE, Lowering
-from ontonet.scenes.objects import Objects
+from ontonet.scenes.objects import Objects, is_list
 from ontonet.scenes.polygon import Polygon, Wall
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
@@ -20,7 +20,8 @@ NO_TOP_OR_BOTTOM = 0b110000  # an obstacle's open sides: +x, −x, +y, −y, +z,
 
 def _corner(given: Any, what: str, open_end: float, scene: Objects) -> Floats:
     """A bound for each coordinate of a position, or of a state; in 3-D, perhaps only for two."""
-    corner = _core.numbers_within(given, -LARGEST, LARGEST, open_end)
+    closed = [open_end if one is None else one for one in given] if is_list(given) else given
+    corner = _core.numbers_within(closed, -LARGEST, LARGEST, open_end)
     if corner is None:
         corner = floats(given, what, none=open_end)
         corner[corner * np.sign(open_end) >= NO_BOUND] = open_end

@@ -86,7 +86,7 @@ def read_rules(entries: Any, depth: int = 0) -> list[Rule]:
     if depth > DEEPEST:
         raise InputError(f"rules may be nested at most {DEEPEST} deep")
     rules = []
-    for index, entry in enumerate(_convert(entries, list)):
+    for index, entry in enumerate(entries if type(entries) is list else _convert(entries, list)):
         kind = None
         try:
             entry = fold_keys(entry, _rule_keys(len(RULES)))
@@ -108,10 +108,16 @@ def _rule_keys(registered: int) -> set[str]:
 
 @functools.cache
 def _signature(kind: type[Rule]) -> tuple[dict[str, Any], list[str]]:
-    """The type of each key, and the keys that are required."""
+    """For each key, a struct of that key alone, whose type msgspec then analyses only once; and
+    the keys that are required."""
     fields = kind.fields()
     required = [key for key, field in fields.items() if field.default is dataclasses.MISSING]
-    return {key: field.type for key, field in fields.items()}, required
+    return {
+        key: msgspec.defstruct(
+            key, [("value", Any if key == "rules" else field.type)], array_like=True
+        )
+        for key, field in fields.items()
+    }, required
 
 
 def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
@@ -123,8 +129,11 @@ def _read_rule(kind: type[Rule], entry: Document, depth: int) -> Rule:
         if key == "rules":
             arguments[key] = read_rules(value, depth + 1)
         elif value is not None:
-            with located(key):
-                arguments[key] = _convert(value, types[key])
+            try:
+                arguments[key] = msgspec.convert((value,), types[key], strict=False).value
+            except msgspec.ValidationError:
+                with located(key):
+                    _convert(value, kind.fields()[key].type)
     for key in required:
         if key not in arguments:
             raise InputError(f"needs the key {key!r}")

@@ -38,6 +38,8 @@ def fold_keys(entry: Any, known: Collection[str]) -> Document:
     """A copy with the known keys in lower case."""
     if not isinstance(entry, dict):
         raise InputError(f"expected a JSON object; got {brief(entry)}")
+    if all(map(known.__contains__, entry)):
+        return entry.copy()
     folded = {word if (word := str(k).strip().lower()) in known else k: v for k, v in entry.items()}
     if len(folded) < len(entry):
         raise InputError(f"a key appears twice, in different letter case: {brief(list(entry))}")

@@ -21,7 +21,7 @@ MOST_NUMBERS = 500_000_000
 
 
 def is_list(value: object) -> bool:
-    return isinstance(value, list | tuple)
+    return isinstance(value, (list, tuple))  # a union would be made on each call
 
 
 def _read_only[T: np.ndarray](array: T) -> T:
@@ -240,12 +240,13 @@ class Objects:
         return tuple([None if word is None else str(word) for word in words])
 
     def _read_names(self, given: Any) -> tuple[str, ...]:
-        words = enumerate(self._read_words(given, "names"))
-        names = tuple([str(index) if word is None else word for index, word in words])
+        names: Any = self._read_words(given, "names")
+        if None in names:
+            names = tuple(str(index) if word is None else word for index, word in enumerate(names))
         if len(set(names)) < len(names):
             name, times = Counter(names).most_common(1)[0]
             raise InputError(f"the name {name!r} is used by {times} objects")
-        return names
+        return tuple(names)
 
     def _require_width(self, rows: Sequence[Any], width: int, what: str) -> None:
         for index, row in enumerate(rows):
@@ -306,11 +307,11 @@ class Objects:
 
     def _locked_axes(self, given: Any) -> Bools:
         mask = np.zeros(self.positions.shape[1], bool)
-        if given is None or isinstance(given, bool | np.bool_):
-            mask[:] = bool(given)
-        elif isinstance(given, str) or (is_list(given) and all(isinstance(e, str) for e in given)):
+        if isinstance(given, str) or (is_list(given) and all(isinstance(e, str) for e in given)):
             for letter in given:
                 mask[self.axis(one_of("locked axis", letter, AXES))] = True
+        elif given is None or isinstance(given, bool | np.bool_):
+            mask[:] = bool(given)
         elif np.shape(np.asarray(given, object)) == mask.shape and all(e in (0, 1) for e in given):
             mask[:] = given
         else:
@@ -350,9 +351,10 @@ class Objects:
     def axis(self, axis: Any) -> Ints:
         """Coordinate numbers, from numbers or a letter."""
         width = self.positions.shape[1]
-        number = np.asarray(
-            AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis
-        )
+        number = AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis
+        if type(number) is int and 0 <= number < width:
+            return np.array(number, np.int32)
+        number = np.asarray(number)
         if number.dtype.kind not in "iu" or number.ndim > 1:
             raise InputError(f"an axis must be a letter or a whole number; got {brief(axis)}")
         if ((number < 0) | (number >= width)).any():
