@@ -55,3 +55,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
   network_module(avx512 -mavx512f -mavx512dq -mavx512vl -mfma
                  "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
 endif()
+
+# Eigen and pybind11 are compiled into the modules, so their licences go with them.
+file(GLOB eigen_licences ${EIGEN_DIR}/COPYING.*)
+file(GLOB pybind11_licence ${pybind11_INCLUDE_DIR}/../../pybind11-*.dist-info/licenses/LICENSE)
+install(FILES ${eigen_licences} DESTINATION ontonet/licences/eigen)
+install(FILES ${pybind11_licence} DESTINATION ontonet/licences/pybind11)
