@@ -41,6 +41,13 @@ def deep_delta(
 
     β = 0 does nothing, 1 projects onto the plane through the target, and 2 reflects in it. Where
     the gradient is shorter than 1e-8, x stays as it is; elsewhere `clip` keeps it within ±1.
+
+    Args:
+        x: The states, along the last axis.
+        gradient: Gives the direction of each step.
+        beta: The gate, from 0 to 2: one number, or one for each state.
+        target: A point of the plane that each step aims at.
+        clip: Whether to keep the result within ±1.
     """
     given = {"x": x, "gradient": gradient, "target": target, "beta": beta}
     arrays = {name: floats(value, name) for name, value in given.items()}
@@ -85,6 +92,7 @@ class LogosResult(Result):
 
     @property
     def steps(self) -> int:
+        """How many steps the loop took."""
         return len(self.trace.losses) - 1
 
     def __str__(self) -> str:
