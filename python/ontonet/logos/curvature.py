@@ -46,6 +46,7 @@ def forman_curvature(
         method: "augmented", which counts triangles; "1d"; or "onn", the paper's Eq. 2.
         node_weights: A mapping from names, an array if the nodes are numbers, or the name of a
             graph's attribute (default "weight"). "onn" has no use for them.
+        threads: The answer does not depend on it. Default: every core.
     """
     return _compute(read_graph(edges, weights, node_weights), method, False, threads, node_weights)
 
@@ -58,7 +59,11 @@ def node_curvature(
     node_weights: Any = None,
     threads: int | None = None,
 ) -> dict[Hashable, float]:
-    """The mean curvature of each node's edges; 0 if it has none. See `forman_curvature`."""
+    """The mean curvature of each node's edges; 0 if it has none.
+
+    Args:
+        edges, weights, method, node_weights, threads: As for `forman_curvature`.
+    """
     graph = read_graph(edges, weights, node_weights)
     means = _compute(graph, method, True, threads, node_weights)
     return dict(zip(graph.nodes, means.tolist(), strict=True))

@@ -37,6 +37,9 @@ class SemanticGraph:
     An edge's affinity is the cosine of its two states. Its weight is (1 + cosine) / 2, and at least
     1e-6, because curvature needs positive weights. For curvature, a pair of nodes has one edge,
     however often it is listed.
+
+    Args:
+        source: The scene or the result.
     """
 
     def __init__(self, source: Scene | Result) -> None:
@@ -53,11 +56,11 @@ class SemanticGraph:
         return np.asarray(self.weights / repeats[which.ravel()])
 
     def curvature(self, method: str = "augmented") -> Floats:
-        """One value for each edge."""
+        """One value for each edge, by a `method` of `forman_curvature`."""
         return forman_curvature(self.edges, self._shares(), method)
 
     def node_curvature(self, method: str = "augmented") -> Floats:
-        """One value for each object."""
+        """One value for each object, by a `method` of `forman_curvature`."""
         means = node_curvature(self.edges, self._shares(), method)
         return np.array([means.get(index, 0.0) for index in range(len(self.scene))])
 
@@ -93,7 +96,12 @@ class SemanticGraph:
 def plot_curvature(
     edges: Any, weights: Any = None, method: str = "augmented", *, path: PathLike | None = None
 ) -> Figure:
-    """Draw a graph with its edges coloured by curvature. With a path, save the picture there."""
+    """Draw a graph with its edges coloured by curvature.
+
+    Args:
+        edges, weights, method: As for `forman_curvature`.
+        path: Where to save the picture, if anywhere.
+    """
     nodes, ends, edge_weights, _ = read_graph(edges, weights)
     values = forman_curvature(ends, edge_weights if edge_weights.size else None, method)
     graph = import_extra("networkx", "plot").Graph(ends.tolist())

@@ -103,7 +103,7 @@ class LogosResult(Result):
 class Logos:
     """Settings for LOGOS. The default ends on a state that obeys the hard rules.
 
-    Attributes:
+    Args:
         data, physics, logic: The weights of the loss's three parts.
         beta: The Delta operator's gate, from 0 to 2.
         alpha: The learning rate, which the real target does without.
@@ -115,6 +115,7 @@ class Logos:
         target: "real" aims at the nearest points of the violated constraints; "printed" at
             s − α·g; "none" is gradient descent, without the Delta operator.
         curvature: How strongly a node's curvature scales its step, from −1 to 1; 0 is off.
+        curvature_method: A method of `forman_curvature`.
         gate: Take back and shrink a step that raises the loss; at a stall, branch and then stop.
         projection: End with `repair`.
         seed: For the gate's branches.
@@ -161,10 +162,16 @@ class Logos:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """The paper's "baseline", "v1" or "v2", as printed. None of them projects."""
+        """The paper's "baseline", "v1" or "v2", as printed. None of them projects.
+
+        Args:
+            name: "baseline", "v1" or "v2".
+            changes: Settings that differ from it.
+        """
         return cls(**_PRESETS[one_of("preset", name, _PRESETS)] | changes)
 
     def replace(self, **changes: Any) -> Self:
+        """These settings, with some `changes`."""
         return dataclasses.replace(self, **changes)
 
     def project(
@@ -178,6 +185,7 @@ class Logos:
         """Run LOGOS from the scene's states.
 
         Args:
+            scene: A scene, or one with its observations.
             references: N × d observed states. Default: the scene's own.
             anchors: The objects that were observed. Default: all.
             keep_every: Keep the state of every so many steps in the trace; 0 keeps none. By

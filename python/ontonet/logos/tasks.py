@@ -16,7 +16,13 @@ from ontonet.scenes.scene import Scene
 
 
 class Observed(NamedTuple):
-    """A scene whose `anchors` (default: all) should be near `references` (default: its states)."""
+    """A scene, with what was observed of it.
+
+    Args:
+        scene: The states to start from, and the rules.
+        references: N × d states that the anchors should be near. Default: the scene's own.
+        anchors: The objects that were observed. Default: all.
+    """
 
     scene: Scene
     references: Any = None
@@ -60,6 +66,11 @@ def paper_task(count: int, seed: int = 0, *, dim: int = 64) -> Observed:
     States and references are uniform. Positions lie in a cube, at least 0.1 apart; the cube has the
     side 1 up to 20 nodes, and that density beyond. Half the nodes are anchored. There are N / 2
     orderings along x, which one hidden order satisfies, and each node has edges to two others.
+
+    Args:
+        count: N, the number of nodes.
+        seed: For the states, the references and the graph.
+        dim: The coordinates of a state.
     """
     count, dim = whole(count, "count", 2), whole(dim, "dim", 3)
     rng = np.random.default_rng(seed)

@@ -61,21 +61,26 @@ class Tuned:
 
     @property
     def fitness(self) -> float:
+        """The best fitness so far; lower is better."""
         return self._best()[0]
 
     @property
     def theta(self) -> Theta:
+        """The weights and β that gave it."""
         return self._best()[1]
 
     @property
     def logos(self) -> Logos:
+        """The starting settings, with those in place."""
         return self.start.replace(**self.theta._asdict())
 
     def save(self, path: PathLike) -> None:
+        """Write the run to `path` as JSON."""
         write_bytes(path, msgspec.json.encode(self))
 
     @staticmethod
     def load(path: PathLike) -> Tuned:
+        """Read the run that `save` wrote to `path`."""
         try:
             tuned = msgspec.json.decode(read_bytes(path), type=Tuned)
         except msgspec.MsgspecError as error:
@@ -107,6 +112,10 @@ def tune(
     under the fixed weights (1, 10, 2), so shrinking the weights gains nothing.
 
     Args:
+        scenes: The tasks to do well on.
+        logos: The settings to start from.
+        seed: For the search.
+        threads: Default: every core.
         generations: In all, with those of a resumed run.
         resume: An earlier run with the same scenes, settings and seed, to continue.
         checkpoint: A file that is written after each generation, and resumed if it exists.

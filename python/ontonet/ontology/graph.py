@@ -92,7 +92,12 @@ class Ontology:
         names: Mapping[Any, str] | None = None,
         disjoint: Iterable[Iterable[Any]] = (),
     ) -> Ontology:
-        """From (parent, child) pairs. A parent of `None` makes a root."""
+        """From pairs of classes.
+
+        Args:
+            edges: (parent, child) pairs. A parent of `None` makes a root.
+            names, disjoint: As for `Ontology`.
+        """
         parents: dict[Id, list[Id]] = {}
         for edge in edges:
             if isinstance(edge, str) or not np.iterable(edge) or len(edge) != 2:
@@ -110,6 +115,10 @@ class Ontology:
         """From "A > B > C", or ("A", "B", "C").
 
         A name in two places is two classes, whose ids are their paths.
+
+        Args:
+            paths: One for each class; its ancestors need none of their own.
+            disjoint: As for `Ontology`.
         """
         places: dict[tuple[Id, ...], None] = {}
         for given in paths:
@@ -127,7 +136,7 @@ class Ontology:
 
     @classmethod
     def from_dict(cls, document: Any) -> Ontology:
-        """From nested dictionaries and lists, or from what `to_dict` returns."""
+        """From a `document` of nested dictionaries and lists, or one that `to_dict` returned."""
         from ontonet.ontology.nested import from_document
 
         return from_document(document)
@@ -157,6 +166,7 @@ class Ontology:
         return read_ontology(path, Options(header, separator, None, sheet), columns)[0]
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain dictionaries and lists, which JSON can hold."""
         classes = [
             {"id": key, "parents": list(above)}
             | ({"name": self._names[key]} if key in self._names else {})
@@ -165,7 +175,7 @@ class Ontology:
         return {"classes": classes, "disjoint": list(map(list, self.disjoint))}
 
     def above(self, words: Iterable[Any]) -> Ontology:
-        """The part that holds these classes and their ancestors."""
+        """The part that holds the classes that `words` mean, and their ancestors."""
         keys = {
             one: None
             for key in map(self.resolve, words)
@@ -234,6 +244,7 @@ class Ontology:
         return found[0]
 
     def name(self, word: Any) -> str:
+        """The name of the class that `word` means."""
         key = self.resolve(word)
         return self._names.get(key, str(key))
 
@@ -242,40 +253,45 @@ class Ontology:
         return name if str(key).endswith(name) else f"{name} ({key})"
 
     def parents(self, word: Any) -> list[Id]:
+        """The ids of the classes just above `word`."""
         return list(self._parents[self.resolve(word)])
 
     def children(self, word: Any) -> list[Id]:
+        """The ids of the classes just below `word`."""
         return list(self._children[self.resolve(word)])
 
     def ancestors(self, word: Any) -> list[Id]:
-        """The nearest first, without the class itself."""
+        """The classes above `word`, the nearest first."""
         return _reach(self.resolve(word), self._parents)
 
     def descendants(self, word: Any) -> list[Id]:
-        """The nearest first, without the class itself."""
+        """The classes below `word`, the nearest first."""
         return _reach(self.resolve(word), self._children)
 
     def path(self, word: Any) -> list[Id]:
-        """From a root down to the class, by way of each first parent."""
+        """From a root down to `word`, by way of each first parent."""
         path = [self.resolve(word)]
         while above := self._parents[path[-1]]:
             path.append(above[0])
         return path[::-1]
 
     def depth(self, word: Any) -> int:
-        """The steps of the longest way up; 0 for a root."""
+        """The steps of the longest way up from `word`; 0 for a root."""
         return self._depths[self.resolve(word)]
 
     @property
     def roots(self) -> list[Id]:
+        """The classes with no parent."""
         return [key for key, above in self._parents.items() if not above]
 
     @property
     def leaves(self) -> list[Id]:
+        """The classes with no child."""
         return [key for key in self if not self._children[key]]
 
     @property
     def edges(self) -> list[tuple[Id, Id]]:
+        """The (parent, child) pairs."""
         return [(parent, key) for key, above in self._parents.items() for parent in above]
 
     @property

@@ -104,8 +104,15 @@ def bounds(lower: Any, upper: Any, count: int) -> tuple[Floats, Floats]:
 
 
 class Linear(Rule, word="linear"):
-    """lower ≤ matrix · x ≤ upper. With N·d columns, x is all the states, one after another.
-    With d columns, it is each state in turn."""
+    """lower ≤ matrix · x ≤ upper.
+
+    Args:
+        matrix: Dense, or SciPy sparse. With N·d columns, x is all the states, one after another.
+            With d columns, it is each state in turn.
+        lower, upper: One number, one for each row, or a `Parameter`. `None`, or 1e20 and beyond, is
+            no bound.
+        objects: The objects whose states it covers. Default: all.
+    """
 
     matrix: Matrix
     lower: Bound = None
@@ -135,7 +142,12 @@ class Linear(Rule, word="linear"):
 
 
 class Implies(Rule, word="implies"):
-    """In each state, coordinate a is at most coordinate b."""
+    """In each state, coordinate a is at most coordinate b.
+
+    Args:
+        a, b: Coordinates, or lists of them that pair up.
+        objects: The objects whose states it covers. Default: all.
+    """
 
     a: Axis
     b: Axis
@@ -151,7 +163,13 @@ class Implies(Rule, word="implies"):
 
 
 class Exclusive(Rule, word="exclusive"):
-    """In each state, the coordinates are at least 0, and sum to at most 1, or `exactly` 1."""
+    """In each state, the coordinates are at least 0, and sum to at most 1, or `exactly` 1.
+
+    Args:
+        coordinates: A list, "position", the name of a block, or `None` for all.
+        exactly: Whether the sum must be 1.
+        objects: The objects whose states it covers. Default: all.
+    """
 
     coordinates: Axis | None = None
     exactly: bool = False
@@ -166,7 +184,13 @@ class Exclusive(Rule, word="exclusive"):
 
 
 class NormBound(Rule, word="norm_bound"):
-    """In each state, the length of a block of consecutive coordinates is from `min` to `max`."""
+    """In each state, the length of a block of consecutive coordinates is from `min` to `max`.
+
+    Args:
+        coordinates: A list, "position", the name of a block, or `None` for all.
+        max, min: The range of the length.
+        objects: The objects whose states it covers. Default: all.
+    """
 
     physical = True
     coordinates: Axis | None = None

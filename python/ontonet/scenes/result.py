@@ -139,6 +139,7 @@ class Result:
 
     @cached_property
     def positions(self) -> Floats:
+        """N × d: where the objects ended."""
         return self._solved._problem.positions(self._x)
 
     @cached_property

@@ -85,6 +85,11 @@ class Scene(Objects):
         """A scene of ONN states, whose first `dim` coordinates are the position.
 
         Of the 64 coordinates, 16 are Bound, 32 are Form and 16 are Intent.
+
+        Args:
+            states: N × 64.
+            dim: How many coordinates are the position.
+            arguments: The others of `Scene`.
         """
         scene = cls(states, dim=dim, **arguments)
         if scene.positions.shape[1] != 64:
@@ -104,7 +109,7 @@ class Scene(Objects):
         return ends.reshape(-1, 2)
 
     def block(self, name: str) -> Floats:
-        """The "bound", "form" or "intent" columns of 64-dimensional states."""
+        """The columns of 64-dimensional states whose `name` is "bound", "form" or "intent"."""
         if name not in BLOCKS or self.positions.shape[1] != 64:
             raise InputError(
                 f"states of 64 coordinates have the blocks {list(BLOCKS)}; got {name!r}"
@@ -112,7 +117,7 @@ class Scene(Objects):
         return self.positions[:, BLOCKS[name].start : BLOCKS[name].stop]
 
     def replace(self, **changes: Any) -> Self:
-        """A scene like this one, with some arguments changed."""
+        """A scene like this one, with `changes` to some of its arguments."""
         if changes.keys() <= {"positions", "_moves"}:  # the rules say the same of any positions
             positions = changes.get("positions", self.positions)
             positions = _core.numbers_within(positions, -LARGEST, LARGEST, 0)

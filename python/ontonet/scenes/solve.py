@@ -36,6 +36,7 @@ def repair(
     """Find the nearest state that obeys the scene's rules, or the rules that conflict.
 
     Args:
+        scene: The objects and their rules.
         tolerance: The largest violation that counts as none. By default each rule has its own.
         time_limit: Seconds, after which the best state so far is returned. Without it, budgets
             count work, so the answer is the same under any load.
@@ -72,10 +73,13 @@ def repair_many(
     executor: Executor | None = None,
     progress: Reporter | None = None,
 ) -> list[Result]:
-    """Repair each scene, side by side. The results are in order; `time_limit` is for each.
+    """Repair each scene, side by side. The results are in order.
 
-    With an `executor`, such as a process pool or a Dask client, its workers do the work, each on
-    one thread unless `threads` says otherwise.
+    Args:
+        scenes: Any scenes; they need not be alike.
+        tolerance, time_limit, effort, progress: As for `repair`. The time limit is for each scene.
+        threads: Default: every core, or one for each worker of an executor.
+        executor: A process pool, a Dask client or the like, whose workers do the work.
     """
     if not np.iterable(scenes):
         raise InputError(f"expected a list of scenes; got {brief(scenes)}")
@@ -97,7 +101,12 @@ def repair_many(
 def check(
     scene: Scene, *, tolerance: float | None = None, threads: int | None = None
 ) -> list[Violation]:
-    """List the rules that the scene breaks as it stands, soft ones too."""
+    """List the rules that the scene breaks as it stands, soft ones too.
+
+    Args:
+        scene: The scene, whose objects stay where they are.
+        tolerance, threads: As for `repair`.
+    """
     absolute, _ = _limits(tolerance, None)
     return find_violations(_require_scene(scene), None, absolute, thread_count(threads))
 
