@@ -10,8 +10,8 @@ void propose(const Rules& rules, Block& block) {
   multiply(block.x, count, rules.columns, block.values);
   Table& changes = block.changes;
   for (int input = 0; input < count; ++input) {
-    Line residual(block.values[input], first);
-    residual = line(block.lower, input).head(first) - residual;
+    Line residual = line(block.values[input], first);
+    residual = line(block.lower[input], first) - residual;
   }
   multiply(block.values, count, rules.eliminate, changes);
 
@@ -19,16 +19,15 @@ void propose(const Rules& rules, Block& block) {
   for (int input = 0; input < count; ++input) {
     double *values = block.values[input] + first, *multipliers = block.multipliers[input];
     const double *lower = block.lower[input] + first, *upper = block.upper[input] + first;
-    Line(values, rules.gram.stride) += ConstLine(changes[input] + first, rules.gram.stride);
-    std::copy_n(changes[input], first, multipliers);
+    line(values, rules.gram.stride) += line(changes[input] + first, rules.gram.stride);
+    line(multipliers, first) = line(changes[input], first);
     if constexpr (OnFace) {
       set.solve_on_face(values, lower, multipliers + first);
     } else {
       std::fill_n(multipliers + first, rules.gram.stride, 0.0);
       set.solve(values, lower, upper, multipliers + first);
     }
-    if (first > 0)
-      add_rows(multipliers + first, 0, rules.inequalities, rules.reaction, multipliers);
+    add_rows(multipliers + first, set.rows(), rules.reaction, 0, multipliers);
   }
   find_pull(rules, block);
   for (int input = 0; input < count; ++input)

@@ -41,7 +41,9 @@ struct Rules {
   int equalities = 0, first_inequality = 0, inequalities = 0;
   Table rows, columns;  // A, and Aᵀ
   Table mobility;       // and, in a second row, the weights: huge where a variable is locked
-  Table softness, tolerance, share;  // each one row; see model/tolerance.hpp
+  bool soft = false;    // some row is
+  Table softness;       // and, in a second row, its inverse: 0 where a row is hard
+  Table tolerance, share, reach;  // each one row; see model/tolerance.hpp and proof/dense.hpp
 
   Table eliminate;  // E's residual → [λ_E, the change in G·y]
   Table gram;       // K
@@ -51,8 +53,8 @@ struct Rules {
 // Each table has a row for each input.
 struct Block {
   int count = 0;
-  Table x, lower, upper, y, multipliers;
-  Table values, changes, pull;  // scratch
+  Table x, lower, upper, y, multipliers, pull;
+  Table values, changes;  // scratch
 };
 
 struct Claim {
@@ -61,7 +63,7 @@ struct Claim {
 };
 
 struct Kernel {
-  // Sets y and the multipliers.
+  // Sets the multipliers, their pull, and y.
   void (*propose)(const Rules&, Block&);
   // The same, with the rows that have multipliers held at `lower`, and no others: the derivative.
   void (*propose_on_face)(const Rules&, Block&);

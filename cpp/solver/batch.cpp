@@ -67,12 +67,14 @@ Values Batch::values_of(const Inputs& in, int row) const {
 }
 
 bool Batch::is_valid(const Inputs& in, int row) const {
-  int bad = 0;
-  for (double value : in.x[row]) bad |= !(std::abs(value) <= kLargestCoordinate);
-  const auto values = in.parameters[row];
-  for (std::size_t k = 0; k < values.size(); ++k)
-    bad |= !(values[k] >= constants_.least[k]) | !(values[k] <= constants_.most[k]);
-  return !bad;
+  auto array = [](std::span<const double> numbers) {
+    return Eigen::ArrayXd::Map(numbers.data(), std::ssize(numbers));
+  };
+  const auto x = array(in.x[row]), values = array(in.parameters[row]);
+  // The dense method has only bounds for parameters, and a sum is quicker than comparisons.
+  if (dense_ && x.abs().sum() + values.abs().sum() <= kLargestCoordinate) return true;
+  return (x.abs() <= kLargestCoordinate).all() && (values >= array(constants_.least)).all() &&
+         (values <= array(constants_.most)).all();
 }
 
 // What one thread keeps from row to row.
@@ -135,7 +137,7 @@ class Batch::Worker {
     block.count = end - begin;
     for (int k = 0; k < block.count; ++k) {
       std::ranges::copy(in_.x[begin + k], block.x[k]);
-      if (k >= bounded_ || (in_.parameters.stride > 0 && batch_.parameters() > 0))
+      if (k >= bounded_ || in_.parameters.stride > 0)
         dense.set_bounds(in_.parameters[begin + k], block.lower[k], block.upper[k]);
     }
     bounded_ = std::max(bounded_, block.count);
@@ -221,6 +223,7 @@ void Batch::pull_back(const Solved& in, Rows<const double> dy, Rows<double> dx,
                       Rows<double> dparameters, const Context& context) const {
   auto on_block = [&](dense::Block& block, std::span<const int> rows) {
     const auto size = static_cast<Eigen::Index>(width());
+    std::fill_n(block.lower[0], block.count * block.lower.stride, 0.0);
     for (int k = 0; k < block.count; ++k)
       Vector::Map(block.x[k], size) =
           Vector::Map(dy[rows[k]].data(), size).cwiseProduct(model_.mobility);

@@ -41,7 +41,7 @@ DenseRules::DenseRules(const Problem& problem, std::span<const Origin> origins,
   rules.first_inequality = dense::Table::padded(rules.equalities);
   const int height = rules.first_inequality + rules.inequalities;
   rules.rows = {height, width}, rules.columns = {width, height}, rules.mobility = {2, width};
-  rules.softness = rules.tolerance = rules.share = {1, height};
+  rules.softness = {2, height}, rules.tolerance = rules.share = rules.reach = {1, height};
   view(rules.mobility).row(0) = problem.mobility;
   view(rules.mobility).row(1) = problem.mobility.cwiseMax(1e-300).cwiseInverse();
   sources.resize(rules.columns.stride);
@@ -58,13 +58,17 @@ DenseRules::DenseRules(const Problem& problem, std::span<const Origin> origins,
     const double scale = squared > 0 ? std::exp2(-std::ilogb(squared) / 2) : 1;  // exact
     slopes *= scale;
     rules.softness[0][row] = term.softness * scale * scale;
-    rules.tolerance[0][row] = term.allowed(context) * scale;
+    if (term.soft()) rules.soft = true, rules.softness[1][row] = 1 / rules.softness[0][row];
+    rules.tolerance[0][row] = term.soft() ? kInfinity : term.allowed(context) * scale;
     rules.share[0][row] = share_of_move(term, context);
+    rules.reach[0][row] = rules.share[0][row] * slopes.lpNorm<1>();
     const Origin& origin = origins[term.rule];
     sources[row].rate = origin.sense * scale, sources[row].matrix_row = origin.row;
     for (double side : {1, -1}) {
       sources[row].sides[side < 0] = {term.bound(side) * scale,
                                       std::isinf(term.bound(side)) ? kNone : origin.slot(side)};
+      if (const auto [constant, slot] = sources[row].sides[side < 0]; slot != kNone)
+        varying_[side < 0].push_back({row, slot, constant, sources[row].rate});
     }
     if (term.kind != Kind::difference || term.tolerance > 0 || term.soft()) continue;
     const int plus = problem.variable(term.a, term.first);
@@ -106,12 +110,23 @@ void DenseRules::eliminate() {
   }
   const Eigen::MatrixXd gram = across.transpose() * across;
   view(rules.gram) = gram;
-  view(rules.gram).diagonal() += view(rules.softness).rightCols(inequalities).transpose();
+  view(rules.gram).diagonal() += view(rules.softness).row(0).tail(inequalities).transpose();
 }
 
 dense::Block DenseRules::make_block(int count) const {
-  const dense::Table states(count, rules.rows.width), by_row(count, rows());
-  return {count, states, by_row, by_row, states, by_row, by_row, by_row, states};
+  auto states = [&] { return dense::Table(count, rules.rows.width); };
+  auto by_row = [&] { return dense::Table(count, rows()); };
+  dense::Block block{count,    states(), by_row(), by_row(), states(),
+                     by_row(), states(), by_row(), by_row()};
+  for (int row = 0; row < std::ssize(sources); ++row) {
+    block.lower[0][row] = sources[row].sides[0].constant;
+    block.upper[0][row] = sources[row].sides[1].constant;
+  }
+  for (dense::Table* bounds : {&block.lower, &block.upper}) {
+    for (int input = 1; input < count; ++input)
+      std::copy_n((*bounds)[0], bounds->stride, (*bounds)[input]);
+  }
+  return block;
 }
 
 void DenseRules::snap(dense::Block& block, int input) const {
@@ -133,13 +148,12 @@ void DenseRules::snap(dense::Block& block, int input) const {
 
 void DenseRules::set_bounds(std::span<const double> parameters, double* lower,
                             double* upper) const {
-  for (const Row& row : sources) {
-    auto bound = [&](const Row::Side& side) {
-      if (side.slot == kNone) return side.constant;
-      const double value = parameters[side.slot];
-      return side.constant + row.rate * (std::abs(value) < kNoBound ? value : value * kInfinity);
-    };
-    *lower++ = bound(row.sides[0]), *upper++ = bound(row.sides[1]);
+  for (int side : {0, 1}) {
+    double* bounds = side ? upper : lower;
+    for (const auto& [row, slot, constant, rate] : varying_[side]) {
+      const double value = parameters[slot];
+      bounds[row] = constant + rate * (std::abs(value) < kNoBound ? value : value * kInfinity);
+    }
   }
 }
 

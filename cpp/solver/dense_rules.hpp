@@ -14,6 +14,7 @@ class DenseRules {
   DenseRules(const Problem& problem, std::span<const Origin> origins, const Context& context);
 
   int rows() const { return rules.rows.rows; }
+  // For at least one input. It has the constant bounds, and `set_bounds` writes the others.
   dense::Block make_block(int count) const;
   void set_bounds(std::span<const double> parameters, double* lower, double* upper) const;
   // As in snap.hpp, for one input.
@@ -41,9 +42,15 @@ class DenseRules {
     double scale;
   };
 
+  struct Bound {
+    int row, slot;
+    double constant, rate;
+  };
+
   void eliminate();
 
   std::vector<Difference> differences_;
+  std::vector<Bound> varying_[2];  // the lower and the upper bounds that are parameters
 };
 
 }  // namespace ontonet
