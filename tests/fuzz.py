@@ -80,20 +80,21 @@ def use_ontology(path):
 def use_model(path):
     model, x = on.OntologyClassifier.load(path), np.ones((2, 10))
     model.predict(x), model.predict(x, min_confidence=0.5), model.decision_function(x)
+    model.novelty(x)
     model.set_params(steps=1, zip=None, batch_size=2).extend(x, ["dog", "oak"]).summary()
 
 
 def use_header(path):
     """A model whose header was changed, and its checksum with it."""
     arrays, text = safetensors.numpy.load(samples()["model"][0]), path.read_text(errors="replace")
-    metadata = {"format": "ontonet-model", "version": "1", "model": text}
+    metadata = {"format": "ontonet-model", "version": "2", "model": text}
     safetensors.numpy.save_file(arrays, path, metadata | {"sha256": _digest(text, arrays)})
     use_model(path)
 
 
 def use_data(path):
     data = read_data(path.read_bytes(), path.name, Wanted(labelled=True))
-    assert len(data.x) == len(data.y) and np.isfinite(data.x).all()
+    assert len(data.x) == len(data.y) and not np.isinf(data.x).any()
 
 
 def use_edges(path):
@@ -109,7 +110,7 @@ def samples():
     model = on.OntologyClassifier(world.ontology, width=2, branch_width=1, steps=1)
     model.fit(world.X, np.c_[world.category, world.kind]).save(folder / "model")
     on.tune([on.paper_task(2)], generations=1).save(folder / "run")
-    saved, run = ((folder / name).read_bytes() for name in ("model", "run"))
+    saved, run = ((folder / name).read_bytes() for name in ("model.memory", "run"))
     header = json.loads(saved[8 : 8 + int.from_bytes(saved[:8], "little")])["__metadata__"]["model"]
     table = pd.DataFrame(world.X[:5, :3].round(2)).add_prefix("f").assign(label=world.kind[:5])
     np.savez(arrays := io.BytesIO(), X=world.X[:2, :2], y=world.kind[:2])

@@ -29,6 +29,7 @@ struct Rows {
   std::ptrdiff_t stride = 0;
 
   float* operator[](std::ptrdiff_t row) const { return data + row * stride; }
+  Rows from_row(int row) const { return {(*this)[row], stride}; }
   Rows from_column(int column) const { return {data + column, stride}; }
 };
 

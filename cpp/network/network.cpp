@@ -4,9 +4,13 @@
 
 namespace ontonet {
 
-Network::Network(std::vector<Buffer> matrices, float negative_slope)
-    : layers(std::move(matrices)), leak(negative_slope) {
-  bool fit = layers.size() >= 2 && inputs() > 0 && outputs() > 0;
+Network::Network(std::vector<Buffer> matrices, std::vector<Table> sparse, float negative_slope)
+    : layers(std::move(matrices)), tables(std::move(sparse)), leak(negative_slope) {
+  bool fit = layers.size() >= 2 && tables.size() <= 2 && inputs() >= 0 &&
+             (inputs() > 0) == tables.empty() && outputs() > 0;
+  for (std::size_t k = 0; fit && k < tables.size(); ++k) {
+    fit = tables[k].rows == sparse_inputs() && tables[k].columns == layers[layer_of(k)].columns;
+  }
   for (int block = 1; fit && block < depth(); ++block) {
     fit = layers[block].rows == 1 + width() && layers[block].columns == width();
   }
@@ -15,7 +19,7 @@ Network::Network(std::vector<Buffer> matrices, float negative_slope)
   }
 }
 
-Pass::Pass(const Network& network, int capacity) : network_(network) {
+Pass::Pass(const Network& network, int capacity) : sparse(capacity), network_(network) {
   // A row with a 1, then `before` numbers, then `count` that begin on a cache line.
   auto add = [&](int before, int count) {
     const int start = padded(1 + before);
@@ -35,15 +39,21 @@ Pass::Pass(const Network& network, int capacity) : network_(network) {
   writes.push_back(buffers_.emplace_back(capacity, network.outputs()));
 }
 
-void Pass::forward(int samples) {
-  for (int index = 0; index <= network_.depth(); ++index) {
-    const Buffer& layer = network_.layers[index];
-    const float slope = index < network_.depth() ? network_.leak : 1;
-    multiply(Factor::plain(reads[index]), layer, samples, layer.rows, 0, layer.columns,
-             [to = writes[index], slope](int sample, int unit, Packet sum) {
-               store(to[sample] + unit, simd::pmax(sum, simd::pmul(sum, splat(slope))));
-             });
+void Pass::forward(int layer, int first, int samples) {
+  const Buffer& weights = network_.layers[layer];
+  const Rows to = writes[layer].from_row(first);
+  bool begun = false;  // the sums, by a table
+  for (std::size_t table = 0; table < network_.tables.size(); ++table) {
+    if (network_.layer_of(table) != layer) continue;
+    begun = true;
+    for (int k = 0; k < samples; ++k) network_.tables[table].multiply(sparse[first + k], to[k]);
   }
+  const float slope = layer < network_.depth() ? network_.leak : 1;
+  multiply(Factor::plain(reads[layer].from_row(first)), weights, samples, weights.rows, 0,
+           weights.columns, [to, slope, begun](int sample, int unit, Packet sum) {
+             if (begun) sum = simd::padd(sum, load(to[sample] + unit));
+             store(to[sample] + unit, simd::pmax(sum, simd::pmul(sum, splat(slope))));
+           });
 }
 
 }  // namespace ontonet

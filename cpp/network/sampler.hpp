@@ -1,69 +1,99 @@
 // The rows of a stage: real ones, and samples from the memory's cells,
 //
-//   x = mean + Σ_r z_r · factor_r + residual ∘ ε,   with z and ε standard normal.
+//   x = mean + departure(its cell) + doubt · departure(a cell picked at random),
+//   departure = step ∘ Σ_r z_r · loading_r + residual ∘ ε,   with z and ε standard normal.
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <stdexcept>
 
-#include "network/kernel.hpp"
+#include "network/sparse.hpp"
 #include "runtime/random.hpp"
 
 namespace ontonet {
 
-class Sampler {
- public:
-  // Cell c is the rows `starts[c]` up to `starts[c + 1]` of `cells`: its mean, its residual and its
-  // factors. Windows into `normals` stand for fresh draws, which would cost more than a step.
-  Sampler(int features, std::span<const float> rows, std::span<const float> cells,
-          std::span<const int> starts, std::span<const float> normals, std::uint64_t seed)
-      : features_(features),
-        rows_(rows),
-        cells_(cells),
-        starts_(starts),
-        normals_(normals),
-        random_(seed) {
-    bool fit = features > 0 && rows.size() % features == 0 && !starts.empty() && starts[0] == 0 &&
-               std::ssize(cells) == std::ptrdiff_t{features} * starts.back();
-    for (std::size_t cell = 1; fit && cell < starts.size(); ++cell) {
-      const auto size = std::ptrdiff_t{starts[cell]} - starts[cell - 1];
-      fit = size >= 2 && std::ssize(normals) > std::max<std::ptrdiff_t>(size, features);
+// Sources are the real rows, dense or sparse, and then the cells. The arrays must outlive it.
+struct Sampler {
+  int cells() const { return static_cast<int>(doubts.size()); }
+  int real() const { return features ? static_cast<int>(rows.size() / features) : sparse.size(); }
+  int sources() const { return real() + cells(); }
+
+  void require_fit(int sparse_features) const {
+    const auto count = static_cast<std::size_t>(features);
+    bool fit = (features ? rows.size() % count == 0 : sparse.fit(sparse_features) && !cells()) &&
+               starts.size() == doubts.size() + 1 && starts[0] == 0 &&
+               std::ranges::is_sorted(starts) && loadings.size() == count * starts.back() &&
+               all_below(donors, cells()) && (!cells() || !donors.empty()) &&
+               (normals.size() > count || (!cells() && jitter == 0));
+    for (auto table : {means, steps, residuals}) fit = fit && table.size() == count * cells();
+    for (int cell = 0; fit && cell < cells(); ++cell) {
+      fit = starts[cell + 1] - starts[cell] < std::ssize(normals);
     }
     if (!fit) throw std::invalid_argument("the rows and cells do not fit the network");
   }
 
-  int features() const { return features_; }
-  int real() const { return static_cast<int>(rows_.size() / features_); }
-  int sources() const { return real() + static_cast<int>(starts_.size()) - 1; }
+  // Each sample has its own stream, so that threads may draw in any order.
+  Random stream(std::size_t sample) const {
+    return Random(static_cast<std::uint64_t>(Random(seed + sample).uniform() * 0x1p63));
+  }
 
-  // Sources are the real rows, and then the cells.
-  void draw(int source, float* to) {
+  // Windows into a table stand for fresh draws, which would cost more than a step.
+  static const float* window(std::span<const float> table, int size, Random& random) {
+    return table.data() + random.below(table.size() - size);
+  }
+
+  void draw(int source, Random& random, float* to) const {
+    auto x = Eigen::ArrayXf::Map(to, features);
     if (source < real()) {
-      std::memcpy(to, row(rows_, source).data(), features_ * sizeof(float));
+      x = Eigen::ArrayXf::Map(row(rows, source), features);
+      if (jitter > 0)
+        x += jitter * Eigen::ArrayXf::Map(window(normals, features, random), features);
       return;
     }
-    const int first = starts_[source - real()], rank = starts_[source - real() + 1] - first - 2;
-    Eigen::Map<Eigen::ArrayXf> x(to, features_);
-    x = row(cells_, first) + row(cells_, first + 1) * window(features_);
-    const auto z = window(rank);
-    auto factor = [&](int r) { return z[r] * row(cells_, first + 2 + r); };
-    int r = 0;
-    for (; r + 4 <= rank; r += 4) x += factor(r) + factor(r + 1) + factor(r + 2) + factor(r + 3);
-    for (; r < rank; ++r) x += factor(r);
+    const int cell = source - real();
+    x = Eigen::ArrayXf::Map(row(means, cell), features);
+    depart(cell, 1, random, to);
+    if (doubts[cell] > 0) depart(donors[random.below(donors.size())], doubts[cell], random, to);
   }
+
+  int features;  // 0 if they are sparse
+  std::span<const float> rows;
+  SparseRows sparse;
+  float jitter;                                    // the noise on real rows
+  std::span<const float> means, steps, residuals;  // cells × features
+  std::span<const std::int8_t> loadings;           // cell c has the rows
+  std::span<const int> starts;                     // from starts[c] up to starts[c + 1]
+  std::span<const float> doubts;                   // by cell
+  std::span<const int> donors;                     // the cells to pick from
+  std::span<const float> normals;
+  std::uint64_t seed;
 
  private:
-  using View = Eigen::Map<const Eigen::ArrayXf>;
-  View row(std::span<const float> matrix, std::ptrdiff_t index) const {
-    return {matrix.data() + index * features_, features_};
+  template <class Number>
+  const Number* row(std::span<const Number> matrix, std::ptrdiff_t index) const {
+    return matrix.data() + index * features;
   }
-  View window(int size) { return {normals_.data() + random_.below(normals_.size() - size), size}; }
 
-  int features_;
-  std::span<const float> rows_, cells_;
-  std::span<const int> starts_;
-  std::span<const float> normals_;
-  Random random_;
+  void depart(int cell, float size, Random& random, float* to) const {
+    const int rank = starts[cell + 1] - starts[cell];
+    const float *z = window(normals, rank, random), *noise = window(normals, features, random);
+    const float *step = row(steps, cell), *residual = row(residuals, cell);
+    const std::int8_t* first = row(loadings, starts[cell]);
+    constexpr int kRun = 64;  // features whose sums stay in registers
+    auto run = [&](int j, auto count) {
+      float sums[kRun] = {};
+      for (int r = 0; r < rank; ++r) {
+        const std::int8_t* loading = first + std::ptrdiff_t{r} * features + j;
+        for (int k = 0; k < count; ++k) sums[k] += z[r] * loading[k];
+      }
+      for (int k = 0; k < count; ++k, ++j) {
+        to[j] += size * (step[j] * sums[k] + residual[j] * noise[j]);
+      }
+    };
+    int j = 0;
+    for (; j + kRun <= features; j += kRun) run(j, std::integral_constant<int, kRun>());
+    run(j, features - j);
+  }
 };
 
 }  // namespace ontonet

@@ -152,7 +152,8 @@ def test_answers_stay_in_step_with_the_rows(tmp_path, monkeypatch):
     frame = pd.DataFrame({"id": [7, 8, 9], "a": [1, np.nan, 2], "b": [1, np.nan, 2]})
     for data in frame.to_csv(index=False), frame.to_parquet():
         assert run("predict m", data).stdout.split() == ["id,label", "7,x", "8,", "9,y"]
-    assert "line 2: the column 'b' is ''" in run("predict m", "a,b\n1,\n").stderr
+    done = run("predict m", "a,b\n1,\n")
+    assert done.stdout.split() == ["label", "x"] and "1 missing value" in done.stderr
 
     (tmp_path / "d.csv").write_text(CLEAN)
     for line in "learn d.csv -o d.csv", "extend m d.csv -o d.csv", "predict m d.csv -o m":

@@ -1,27 +1,13 @@
 import _thread
-import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from learners import PATHS, UNSEEN, WORLD, blobs, make, state_of
 from sklearn.utils.estimator_checks import check_estimator
 
 import ontonet as on
-
-WORLD, UNSEEN = on.toy_world(600), on.toy_world(600, seed=1)
-PATHS = np.c_[WORLD.category, WORLD.kind]
-
-
-def make(ontology=None, **settings):
-    return on.OntologyClassifier(ontology, **{"width": 32, "branch_width": 4} | settings)
-
-
-def blobs(labels, rows=40, seed=0, spread=0.3):
-    """Each label has a fixed centre of its own."""
-    centres = [np.random.default_rng(list(str(label).encode())).normal(size=12) for label in labels]
-    x = np.random.default_rng(seed).normal(np.repeat(centres, rows, axis=0), spread)
-    return x, np.repeat(labels, rows, axis=0)
 
 
 def by_branch(model):
@@ -94,7 +80,8 @@ def test_no_class_is_likelier_than_either_parent():
 def test_a_new_taxonomy_moves_one_class_and_drops_another(freeze):
     model = by_branch(make(WORLD.ontology, freeze=freeze))
     edges = [("vehicle" if c == "horse" else p, c) for p, c in WORLD.ontology.edges if c != "oak"]
-    model.reorganise(on.Ontology.from_edges(edges))
+    with pytest.warns(UserWarning, match="lacks 1 .*oak"):
+        model.reorganise(on.Ontology.from_edges(edges))
     assert model.score(UNSEEN.X, UNSEEN.kind) > 0.95
     assert set(model.predict(UNSEEN.X[UNSEEN.kind == "horse"], level=0)) == {"vehicle"}
     assert model.ontology_.parents("oak") == ["plant"]
@@ -123,22 +110,22 @@ class TestFailureChangesNothing:
     @pytest.fixture
     def model(self):
         model = make().fit(*blobs(["a", "b", "c"]))
-        before = pickle.dumps(model)
+        before = state_of(model)
         yield model
         model.steps, model.progress = None, False
-        assert pickle.dumps(model) == before
+        assert state_of(model) == before
 
     @pytest.mark.parametrize("method", ["extend", "fit"])
     @pytest.mark.parametrize(
         ("x", "y", "message"),
         [
-            (np.full((2, 12), np.nan), ["d", "e"], "row 0, column 0 of X is nan"),
+            (np.full((2, 12), np.inf), ["d", "e"], "row 0, column 0 of X is inf"),
             (np.full((2, 12), 1e300), ["d", "e"], "within"),
             (np.ones((2, 12)), ["d", None], "row 1 of y lacks a label"),
             (np.ones((2, 12)), [["d", "e"], ["", "f"]], "row 1 of y"),
             (np.ones((2, 12)), ["d"], "each of 2 rows"),
             (np.ones((2, 12)), [0.5, 1], "continuous"),
-            (np.ones((0, 12)), [], "0 sample"),
+            (np.ones((0, 12)), ["d"], "0 sample"),
         ],
     )
     def test_bad_rows(self, model, method, x, y, message):
@@ -150,7 +137,7 @@ class TestFailureChangesNothing:
             model.extend(np.ones((2, 5)), ["d", "e"])
 
     def test_a_class_that_the_ontology_lacks(self, model):
-        with pytest.raises(on.InputError, match="did you mean 'horse'"):
+        with pytest.raises(on.InputError, match="did you mean 'horse'"), pytest.warns(UserWarning):
             model.extend(np.ones((1, 12)), ["horsse"], ontology=WORLD.ontology)
 
     def test_ctrl_c(self, model):
@@ -213,11 +200,13 @@ def test_partial_fit_keeps_the_memory_small(tmp_path):
     for rows in np.split(np.arange(600), 50):
         model.partial_fit(WORLD.X[rows], WORLD.kind[rows])
     assert model.score(UNSEEN.X, UNSEEN.kind) > 0.93
-    for cells, number in zip(model._known.memory, model._known.classes, strict=True):
-        rows = WORLD.X[WORLD.kind == model._known.catalogue.labels[number]]
-        mean = np.average([cell.mean for cell in cells], 0, [cell.size for cell in cells])
-        assert len(cells) == 2
-        np.testing.assert_allclose(mean + model._known.moments.centre, rows.mean(0), atol=1e-5)
+    known = model._known
+    for output, number in enumerate(known.classes):
+        cells = known.memory.only(known.memory.outputs == output)
+        rows = WORLD.X[WORLD.kind == known.catalogue.labels[number]]
+        mean = np.average(cells.means, 0, cells.sizes)
+        assert len(cells.sizes) == 2
+        np.testing.assert_allclose(mean, known.intake.centred(rows).mean(0), atol=1e-5)
 
 
 def test_pandas_and_sparse_input():

@@ -64,7 +64,7 @@ def test_damaged_and_newer_files(tmp_path):
         (whole[:-9], "damaged"),
         (whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], "checksum"),
         (whole.replace(b"horse", b"house"), "checksum"),
-        (whole.replace(b'"version":"1"', b'"version":"2"'), "newer"),
+        (whole.replace(b'"version":"2"', b'"version":"3"'), "newer"),
         (safetensors.numpy.save({"a": np.ones(2)}), "something else"),
         (pickle.dumps({}), "not an ontonet model"),
     ]:
@@ -75,7 +75,7 @@ def test_damaged_and_newer_files(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"cells":[[[2,', f'"cells":[[[{10**20},'), ('"classes":[1,2,', '"classes":[1,1,')],
+    [('"depth":1,"leak"', f'"depth":{10**20},"leak"'), ('"outcomes":[0,', '"outcomes":[99,')],
 )
 def test_a_header_that_does_not_fit_despite_its_checksum(tmp_path, old, new):
     header = fuzz.samples()["header 0"][0].decode()
@@ -158,7 +158,7 @@ def test_numpy_files_and_tables_without_a_header():
     ("text", "message"),
     [
         ("a,b\n1,x\n", "--label"),
-        ("a,label\n1,x\n,y\n", "line 3: the column 'a' is ''"),
+        ("a,label\n1,x\n,y\n", "line 3: the row has a label, but no features"),
         ("a,label\n1,x\n2,\n3,y", "line 3: the column 'label' is empty"),
         ("a,label\n1,x\n2,y\n2,5,y\n", "line 4: 3 cells"),
         ("a;label\n1,500;x\n2,250;y\n", "may mark thousands"),

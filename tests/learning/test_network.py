@@ -4,6 +4,7 @@ import importlib
 
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy.special import log_softmax, logsumexp
 
 from ontonet import _core
@@ -12,7 +13,7 @@ LEAK, BATCH = 0.1, 21
 PLAIN = {
     "batch": BATCH, "adam": False, "rate": 1.0, "cooling": 0.0, "decay": 0.0, "clip": 1e9,
     "smoothing": 0.0, "distil": False, "identity": 0.0, "ramp": 1, "hard": False,
-    "functional": 0.0, "lasso": 0.0, "spared": 0,
+    "functional": 0.0, "lasso": 0.0, "spared": 0, "table_rate": 0.0, "group": 0, "threads": 1,
 }  # fmt: skip
 SETS = [[0], [1], [2], [0, 2, 4]]
 
@@ -52,15 +53,14 @@ class Case:
 
     def arrays(self, steps):
         return {
-            "rows": self.x, "cells": [], "starts": [0], "normals": [], "labels": self.labels,
+            "rows": self.x, "labels": self.labels, "paces": np.ones(len(self.offsets)),
             "draws": np.tile(np.arange(BATCH), steps), "label_starts": [0, 1, 2, 3, 6],
             "label_outputs": np.concatenate(SETS), "offsets": self.offsets,
         }  # fmt: skip
 
-    def train(self, steps, **settings):
-        run = self.engine.Training(
-            self.layers, LEAK, self.masks, self.arrays(steps), PLAIN | settings, 0
-        )
+    def train(self, steps, arrays=None, **settings):
+        arrays = self.arrays(steps) | (arrays or {})
+        run = self.engine.Training(self.layers, [], LEAK, self.masks, arrays, PLAIN | settings, 0)
         run.run(steps, None)
         return [layer.astype(float) for layer in run.layers()]
 
@@ -159,23 +159,80 @@ def test_the_lasso_leaves_exact_zeros_and_spares_the_strongest(engine):
 
 def test_scores_do_not_depend_on_the_batch(engine):
     case, x = Case(engine, 33, 150, 2, 141), np.random.default_rng(0).normal(size=(1700, 33))
-    predictor = engine.Predictor(case.layers, LEAK, np.zeros(33), case.offsets)
-    scores = predictor.outputs(x, 0, 2)[2]
+    predictor = engine.Predictor(case.layers, [], LEAK, np.zeros(33), case.offsets)
+    scores = predictor.outputs({"rows": x}, 0, 2)[2]
     np.testing.assert_allclose(scores, forward(case.layers, x), atol=1e-4)
-    assert (predictor.best(x, 2) == (scores + case.offsets).argmax(axis=1)).all()
+    assert (predictor.best({"rows": x}, 2) == (scores + case.offsets).argmax(axis=1)).all()
     for count in 1, 2, 3, 5, 7, 97:
-        assert predictor.outputs(x[-count:], 2, 1)[0].tobytes() == scores[-count:].tobytes()
+        assert (
+            predictor.outputs({"rows": x[-count:]}, 2, 1)[0].tobytes() == scores[-count:].tobytes()
+        )
 
 
-def test_samples_have_the_cells_moments(engine):
+@pytest.mark.parametrize("features", [4, 70])
+def test_samples_have_the_cells_moments(engine, features):
     rng = np.random.default_rng(0)
-    cell = rng.normal(size=(7, 4))
-    arrays = {"rows": np.zeros((0, 4)), "cells": cell, "starts": [0, 7], "draws": [0] * 50_000}
-    rows = engine.sample(arrays | {"normals": rng.normal(size=65_536)}, 1)
-    np.testing.assert_allclose(rows.mean(axis=0), cell[0], atol=0.1)
-    np.testing.assert_allclose(
-        np.cov(rows.T), cell[2:].T @ cell[2:] + np.diag(cell[1] ** 2), atol=0.2
-    )
+    means, steps, residuals = rng.random((3, 2, features)) * [[[1]], [[0.005]], [[1]]]
+    loadings = rng.integers(-127, 128, (5, features), "i1")
+    arrays = {
+        "rows": np.zeros((0, features)), "means": means, "steps": steps, "residuals": residuals,
+        "loadings": loadings, "starts": [0, 3, 5], "doubts": [0.5, 0], "donors": [1],
+        "draws": [0] * 50_000, "normals": rng.normal(size=65_536),
+    }  # fmt: skip
+    rows, factors = engine.sample(arrays, 1), (loadings[:3] * steps[0], loadings[3:] * steps[1])
+    own, donor = (f.T @ f + np.diag(r**2) for f, r in zip(factors, residuals, strict=True))
+    np.testing.assert_allclose(rows.mean(axis=0), means[0], atol=0.05)
+    np.testing.assert_allclose(np.cov(rows.T), own + 0.25 * donor, atol=0.06)
+
+
+def test_the_gradient_of_sigmoids_with_scopes_and_dropout(engine):
+    case, scopes = Case(engine, depth=1), np.array([[1] * 6, [1, 0, 1, 0, 1, 1]])
+    scope_of, keep = np.arange(BATCH) % 2, 1.5  # all windows into a constant table are alike
+    marks = np.array([np.isin(range(6), SETS[label]) for label in case.labels])
+
+    def loss(layers):
+        scores = forward([keep * layers[0], layers[1]], case.x)
+        return ((np.logaddexp(0, scores) - marks * scores) * scopes[scope_of]).sum() / BATCH
+
+    arrays = {"scopes": scopes, "scope_of": scope_of, "keeps": np.full(99, keep)}
+    assert_slope(loss, case.layers, case.train(1, arrays))
+
+
+def test_a_group_learns_as_if_the_other_outputs_were_absent(engine):
+    case = Case(engine, outputs=40)
+    groups = [[0, 1, 2, 4, 17, 39], [0, 1, 2, 4, 5, 20]]
+    found = case.train(2, {"groups": groups}, group=6, rate=0.1)
+    for group in groups:
+        case.offsets = np.where(np.isin(range(40), group), 0, -np.inf)
+        case.layers = case.train(1, rate=0.1)
+    for ours, theirs in zip(found, case.layers, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_threads_change_no_bit(engine):
+    case = Case(engine, 500, 300, 2, 200)
+    arrays = {"draws": np.arange(500) % BATCH, "jitter": 0.1, "normals": np.sin(np.arange(999))}
+    one, three = (case.train(5, arrays, batch=100, adam=True, rate=0.01, threads=k) for k in (1, 3))
+    np.testing.assert_equal(one, three)
+
+
+def test_sparse_rows_give_the_scores_and_the_gradient_of_dense_ones(engine):
+    case = Case(engine, BATCH * 2, depth=2)
+    case.x *= np.arange(BATCH * 2) // 2 == np.arange(BATCH)[:, None]  # no two share a feature
+    x, (first, middle, head) = scipy.sparse.csr_array(case.x), case.layers
+    rows = {"indptr": x.indptr, "indices": x.indices, "data": x.data}
+    tables = [first[1:].copy(), head[1:-19].copy()]
+    layers = [first[:1], middle, np.vstack([head[:1], head[-19:]])]
+    scores = engine.Predictor(layers, tables, LEAK, [], case.offsets).outputs(rows, 2, 1)[0]
+    np.testing.assert_allclose(scores, forward(case.layers, case.x), atol=1e-5)
+
+    arrays, masks = case.arrays(1) | rows, [np.ones(layer.shape, bool) for layer in layers]
+    del arrays["rows"]
+    engine.Training(layers, tables, LEAK, masks, arrays, PLAIN | {"table_rate": 1}, 0).run(1, None)
+    for table, old, new in zip(tables, case.layers[::2], case.train(1)[::2], strict=True):
+        slopes = BATCH * (old - new)[1 : 1 + len(table)]
+        adagrad = slopes / np.sqrt(0.01 + (slopes**2).sum(axis=1, keepdims=True))
+        np.testing.assert_allclose(old[1 : 1 + len(table)] - table, adagrad, atol=1e-3)
 
 
 def test_the_floating_point_state_is_restored(engine):
@@ -187,9 +244,10 @@ def test_the_floating_point_state_is_restored(engine):
     "change",
     [{"draws": [BATCH] * BATCH}, {"draws": [-1] * BATCH}, {"labels": [4] * BATCH}, {"labels": [0]},
      {"label_outputs": [9] * 6}, {"label_starts": [0, 1, 2, 3, 7]}, {"offsets": [0]},
-     {"starts": [0, 2]}, {"rows": np.zeros((BATCH, 8))}],
+     {"starts": [0, 2]}, {"rows": np.zeros((BATCH, 8))}, {"paces": [1]}, {"doubts": [0]},
+     {"scopes": [1] * 6, "scope_of": [1] * BATCH}, {"keeps": [1]}, {"jitter": 1.0}],
 )  # fmt: skip
 def test_a_lesson_that_does_not_fit_is_refused(engine, change):
     case = Case(engine)
     with pytest.raises(ValueError, match="not fit"):
-        engine.Training(case.layers, LEAK, case.masks, case.arrays(1) | change, PLAIN, 0)
+        engine.Training(case.layers, [], LEAK, case.masks, case.arrays(1) | change, PLAIN, 0)

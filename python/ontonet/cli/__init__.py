@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ontonet import __version__
-from ontonet.cli import explore, graphs, learning, ontologies, scenes
+from ontonet.cli import corrections, explore, graphs, learning, ontologies, scenes
 from ontonet.errors import InputError, MissingExtraError
 
 
@@ -44,6 +44,10 @@ for command in (
     learning.extend,
     learning.predict,
     learning.evaluate,
+    corrections.forget,
+    corrections.rename,
+    corrections.merge,
+    corrections.calibrate,
     explore.explore,
 ):
     main.add_command(command)

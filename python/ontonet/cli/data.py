@@ -65,6 +65,7 @@ class Wanted:
     text: bool = False  # the one feature is text
     ignored: Sequence[str] = ()
     count: int | None = None  # of features, if the model knows it
+    several: bool = False  # a row may have several labels, or none
 
     def among(self, names: Sequence[str], index: Collection[str] = ()) -> Roles:
         """`index` has the columns that the file itself calls a frame's index."""
@@ -131,7 +132,9 @@ def read_data(data: bytes, source: str, wanted: Wanted, options: Options | None 
         if wanted.text and not wanted.features:
             raise InputError(f"{source}: say which column has the text, with --text")
         found = _from_table(_open(stream, source, wanted, options), wanted)
-    return found._replace(summary=f"{source}: {len(found.x):,} rows{found.summary}")
+    gaps = 0 if wanted.text else np.count_nonzero(np.isnan(found.x))
+    missing = f"\n  {gaps:,} missing value(s)" * bool(gaps)
+    return found._replace(summary=f"{source}: {len(found.x):,} rows{found.summary}{missing}")
 
 
 def numpy_arrays(data: bytes) -> dict[str, NDArray[Any]]:
@@ -183,10 +186,7 @@ def _from_columns(columns: dict[str, NDArray[Any]], index: list[str], wanted: Wa
             else ~np.isnan(x).all(1)
         )
     if not wanted.text:
-        require(
-            np.isfinite(x).all(axis=1) | ~filled,
-            lambda row: f"row {row} has a feature that is missing or not finite",
-        )
+        require(~np.isinf(x).any(axis=1), lambda row: f"row {row} has a feature that is infinite")
     y = np.column_stack([arrays[k].astype(object) for k in labels]) if labels else None
     named = [names[k] for k in features] if x.shape[1] == len(features) else None
     levels = [names[k] for k in labels] if y is not None and y.shape[1] == len(labels) else None
@@ -249,7 +249,7 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
             raise InputError("the file has no rows")
         roles = (wanted if table.header else _by_place(table, wanted)).among(names)
     roles = roles._replace(ids=[k for k in roles.ids if k in table.columns])
-    parts = [_from_block(block, roles, wanted.text) for block in table.blocks()]
+    parts = [_from_block(block, roles, wanted) for block in table.blocks()]
     x, texts, filled = (np.concatenate(part) for part in zip(*parts, strict=True))
     y = texts[:, : len(roles.labels)][filled] if roles.labels else None
     ids = texts[:, -1].tolist() if roles.ids else None
@@ -267,22 +267,23 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
     return Data(x, y, features, labels, ids, filled, summary)
 
 
-def _from_block(block: Block, roles: Roles, text: bool) -> tuple[NDArray[Any], NDArray[Any], Bools]:
+def _from_block(
+    block: Block, roles: Roles, wanted: Wanted
+) -> tuple[NDArray[Any], NDArray[Any], Bools]:
     """The features of the rows that have any; each row's labels and id; and which rows have any."""
-    features, labels, ids = roles
+    (features, labels, ids), text = roles, wanted.text
     numbers, texts = block.read([] if text else features, features * text + labels + ids)
     x, texts = (texts[:, :1], texts[:, 1:]) if text else (numbers, texts)
     missing = x == "" if text else np.isnan(numbers)
-    filled = ~missing.all(axis=1) if (lacking := missing.any()) else np.ones(len(x), bool)
+    filled = ~missing.all(axis=1) if missing.any() else np.ones(len(x), bool)
     if labels:
         written = texts.astype(bool)
-        filled |= written.any(axis=1)
-        if (unlabelled := filled & ~written[:, 0]).any():
+        if not text and (bare := written[:, : len(labels)].any(axis=1) & ~filled).any():
+            raise block.fault(int(bare.argmax()), "the row has a label, but no features")
+        filled |= text & written.any(axis=1)
+        if not wanted.several and (unlabelled := filled & ~written[:, 0]).any():
             name = block.table.names[labels[0]]
             raise block.fault(int(unlabelled.argmax()), f"the column {name!r} is empty")
-    if lacking and not text and (gaps := missing & filled[:, None]).any():
-        row, column = np.argwhere(gaps)[0].tolist()
-        raise block.cell_fault(row, features[column], "which is not a finite number")
     return x if filled.all() else x[filled], texts, filled
 
 

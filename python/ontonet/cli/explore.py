@@ -53,7 +53,7 @@ def explore(
         assert rows.y is not None
         names = rows.labels or [f"level {k}" for k in range(rows.y.shape[1])]
         levels = {name: rows.y[:, : k + 1] if k else rows.y[:, 0] for k, name in enumerate(names)}
-        x = rows.x if model.encoder is None else model._embedded(rows.x, first=not path)
+        x = rows.x if model.encoder is None else model.embed(rows.x)
         subject = Subject(model.set_params(encoder=None), x, levels)
         if path:
             with located(data):

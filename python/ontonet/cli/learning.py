@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,11 +17,15 @@ from ontonet.cli.shell import read_input, require_output, say, write_output
 from ontonet.cli.tables import chosen_options, table_options
 from ontonet.errors import InputError, located, unknown
 from ontonet.io.cells import to_csv
+from ontonet.io.storage import is_stream
 from ontonet.io.text import decode
-from ontonet.learning.text import DEFAULT_ENCODER
+from ontonet.learning.encoder_files import DEFAULT_ENCODER
 
 if TYPE_CHECKING:
     from ontonet.learning.classifier import OntologyClassifier
+
+
+_YES = "1", "1.0", "true"
 
 
 class Columns:
@@ -52,7 +57,7 @@ def load_rows(
     source: str, model: OntologyClassifier, labelled: bool, options: dict[str, Any]
 ) -> Data:
     """A model that has learned knows its columns."""
-    names = [name for name in [options["text"] or getattr(model, "_text_name", None)] if name]
+    names = [name for name in [options["text"] or getattr(model, "text_name_", None)] if name]
     wanted = Wanted(
         labelled and not options["labels"],
         options["label"] or getattr(model, "target_names_", None) or (),
@@ -60,6 +65,7 @@ def load_rows(
         model.encoder is not None,
         options["ignore"],
         getattr(model, "n_features_in_", None),
+        model.multilabel,
     )
     content, name = read_input(source)
     if content.startswith(b"\x93NUMPY"):
@@ -82,12 +88,48 @@ def load_rows(
     return data
 
 
+def labels_of(data: Data, model: OntologyClassifier) -> Any:
+    """With several labels a row: columns of 0 and 1, or cells that list classes between | or ;."""
+    assert data.y is not None
+    if not model.multilabel:
+        return Columns(data.y, data.labels)
+    cells = data.y.astype(str)
+    flags = np.char.lower(cells)
+    if cells.shape[1] > 1 and np.isin(flags, [*_YES, "", "0", "0.0", "false"]).all():
+        marks = np.isin(flags, _YES)
+        return Columns(marks, data.labels) if data.labels else marks
+    return [list(map(str.strip, re.split("[|;]", "|".join(row)))) for row in cells.tolist()]
+
+
+def require_model_output(path: str, **others: str | None) -> None:
+    """A model is two files."""
+    if path == "-":
+        raise InputError("a model is two files; give -o a path")
+    require_output(path, **others)
+    if not is_stream(path):
+        require_output(_twin(path), **others)
+
+
+def _twin(path: str) -> str:
+    return path.removesuffix(".memory") if path.endswith(".memory") else f"{path}.memory"
+
+
+def load(path: str, encoder: str | None = None) -> OntologyClassifier:
+    model = on.OntologyClassifier.load(path, encoder=encoder)
+    model.progress = True
+    return model
+
+
 def fit(model: OntologyClassifier, source: str, options: dict[str, Any]) -> None:
     data, first = load_rows(source, model, True, options), not model.__sklearn_is_fitted__()
-    with located(source):
-        model.extend(data.x, Columns(data.y, data.labels))
+    with located(source), warnings.catch_warnings(record=True) as caught:
+        model.extend(data.x, labels_of(data, model))
+    for warning in caught:
+        say(f"Warning: {warning.message}")
+    if model.multilabel and data.labels:
+        model.target_names_ = list(dict.fromkeys([*(model.target_names_ or ()), *data.labels]))
     if first and model.encoder:
-        model._text_name = data.features[0] if data.features else None
+        model.text_name_ = data.features[0] if data.features else None
     elif first and data.features:
         model.feature_names_in_ = np.array(data.features, object)
 
@@ -111,6 +153,10 @@ def encoder_for(name: str | None, columns: dict[str, Any]) -> str | None:
 encoder_option = click.option(
     "--encoder", metavar="NAME", help=f"For --text.  [default: {DEFAULT_ENCODER}]"
 )
+trusted_encoder = click.option(
+    "--encoder", metavar="NAME", help="The model's encoder, if it has moved or is to be downloaded."
+)
+replacing_output = click.option("-o", "--output", metavar="MODEL", help="[default: replace MODEL]")
 _ontology = click.option("--ontology", metavar="FILE", help="A taxonomy, or its new version.")
 _set = click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
 
@@ -122,18 +168,20 @@ _set = click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="
 @_ontology
 @encoder_option
 @click.option("--freeze", is_flag=True, help="Later stages leave old scores as they are.")
+@click.option("--multilabel", is_flag=True, help="A row may have several classes.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @_set
 def learn(
-    source: str, output: str, ontology: str | None, encoder: str | None, freeze: bool, seed: int,
-    pairs: Sequence[str], **columns: Any,
+    source: str, output: str, ontology: str | None, encoder: str | None, freeze: bool,
+    multilabel: bool, seed: int, pairs: Sequence[str], **columns: Any,
 ) -> None:  # fmt: skip
     """Learn a new model from a CSV, Excel, Parquet or NumPy file."""
-    require_output(output, data=source, labels=columns["labels"], taxonomy=ontology)
+    require_model_output(output, data=source, labels=columns["labels"], taxonomy=ontology)
     model = on.OntologyClassifier(
         on.Ontology.read(ontology) if ontology else None,
         encoder=encoder_for(encoder, columns),
         freeze=freeze,
+        multilabel=multilabel,
         random_state=seed,
         progress=True,
     )
@@ -145,18 +193,19 @@ def learn(
 @click.command()
 @click.argument("path", metavar="MODEL")
 @click.argument("source", metavar="DATA")
-@click.option("-o", "--output", metavar="MODEL", help="[default: replace MODEL]")
+@replacing_output
 @column_options
 @_ontology
+@trusted_encoder
 @_set
 def extend(
-    path: str, source: str, output: str | None, ontology: str | None, pairs: Sequence[str],
-    **columns: Any,
+    path: str, source: str, output: str | None, ontology: str | None, encoder: str | None,
+    pairs: Sequence[str], **columns: Any,
 ) -> None:  # fmt: skip
     """Teach a model new classes, a finer level or more rows. It needs no old rows."""
-    require_output(output or path, data=source, labels=columns["labels"], taxonomy=ontology)
-    model = on.OntologyClassifier.load(path)
-    model.set_params(progress=True, **_settings(pairs, model.get_params()))
+    require_model_output(output or path, data=source, labels=columns["labels"], taxonomy=ontology)
+    model = load(path, encoder)
+    model.set_params(**_settings(pairs, model.get_params()))
     model.ontology = on.Ontology.read(ontology) if ontology else model.ontology
     fit(model, source, columns)
     model.save(output or path)
@@ -168,33 +217,39 @@ def extend(
 @click.argument("source", metavar="[DATA]", default="-")
 @click.option("-o", "--output", default="-", metavar="OUT", help="[default: standard output]")
 @column_options
+@trusted_encoder
 @click.option("--level", help="Answer no deeper than this: 0 is the top. Or a column's name.")
 @click.option("--min-confidence", type=float, default=0.0, help="Else fall back to an ancestor.")
 @click.option("--probabilities", is_flag=True, help="Add a column for each class.")
+@click.option("--novelty", is_flag=True, help="Add a column: how strange the row is, 0 to 1.")
 def predict(
-    path: str, source: str, output: str, level: str | None, min_confidence: float,
-    probabilities: bool, **columns: Any,
+    path: str, source: str, output: str, encoder: str | None, level: str | None,
+    min_confidence: float, probabilities: bool, novelty: bool, **columns: Any,
 ) -> None:  # fmt: skip
     """Write the class of each row, as CSV. An empty row gets an empty answer."""
-    require_output(output, data=source, model=path)
-    model = on.OntologyClassifier.load(path).set_params(progress=True)
+    require_output(output, data=source, model=path, **{"model's other": _twin(path)})
+    model = load(path, encoder)
     data = load_rows(source, model, False, columns)
     with located(source):
         if not len(data.x):
             raise InputError("no row has features")
-        x = data.x if model.encoder is None else model._embedded(data.x, first=False)
+        x = data.x if model.encoder is None else model.embed(data.x)
         model.encoder = None  # so that the texts are embedded once
         depth = int(level) if level and level.isdecimal() else level
-        answers = model.predict(x, level=depth, min_confidence=min_confidence).reshape(len(x), -1)
-        chances = model.predict_proba(x).round(6) if probabilities else np.zeros((len(x), 0))
-    header = model.target_names_ or []
+        answers = model.predict(x, level=depth, min_confidence=min_confidence)
+        numbers = [model.predict_proba(x)] if probabilities else []
+        numbers += [model.novelty(x)[:, None]] if novelty else []
+    if model.multilabel:
+        lists = answers if answers.ndim == 1 else map(model.classes_.compress, answers)
+        answers = np.array(["|".join(map(str, classes)) for classes in lists], object)
+    answers, header = answers.reshape(len(x), -1), model.target_names_ or []
     if len(header) != answers.shape[1]:
         header = (
             [f"level {k}" for k in range(answers.shape[1])] if answers.shape[1] > 1 else ["label"]
         )
-    header = [*header, *model.classes_.tolist() * probabilities]
+    header = [*header, *model.classes_.tolist() * probabilities, *["novelty"] * novelty]
     rows = np.full((len(data.filled), len(header)), "", object)
-    rows[data.filled] = np.hstack([answers.astype(object), chances])
+    rows[data.filled] = np.hstack([answers.astype(object), *(part.round(6) for part in numbers)])
     if data.ids:
         header = ["id", *header]
         rows = np.column_stack([np.fromiter(data.ids, object), rows])
@@ -205,12 +260,13 @@ def predict(
 @click.argument("path", metavar="MODEL")
 @click.argument("source", metavar="[DATA]", default="-")
 @column_options
+@trusted_encoder
 @click.option("--json", "as_json", is_flag=True, help="Write JSON, not words.")
-def evaluate(path: str, source: str, as_json: bool, **columns: Any) -> None:
+def evaluate(path: str, source: str, encoder: str | None, as_json: bool, **columns: Any) -> None:
     """Report the accuracy on labelled rows: in all, by level and by stage."""
-    model = on.OntologyClassifier.load(path).set_params(progress=True)
+    model = load(path, encoder)
     data = load_rows(source, model, True, columns)
     with located(source):
-        report = model.evaluate(data.x, Columns(data.y, data.labels))
+        report = model.evaluate(data.x, labels_of(data, model))
     fields = report._asdict() | {"hierarchical": report.hierarchical._asdict()}
     say(msgspec.json.encode(fields).decode() if as_json else str(report), err=False)

@@ -6,17 +6,26 @@ from numpy.typing import ArrayLike, NDArray
 
 _Singles = NDArray[np.float32]
 
+_Rows = Mapping[str, ArrayLike]  # "rows", or the three arrays of compressed ones
+
 class Predictor:
     def __init__(
-        self, layers: Sequence[_Singles], leak: float, centre: ArrayLike, offsets: ArrayLike, /
+        self,
+        layers: Sequence[_Singles],
+        tables: Sequence[_Singles],
+        leak: float,
+        centre: ArrayLike,
+        offsets: ArrayLike,
+        /,
     ) -> None: ...
-    def outputs(self, x: ArrayLike, first: int, threads: int, /) -> list[_Singles] | None: ...
-    def best(self, x: ArrayLike, threads: int, /) -> NDArray[np.intp] | None: ...
+    def outputs(self, x: _Rows, first: int, threads: int, /) -> list[_Singles] | None: ...
+    def best(self, x: _Rows, threads: int, /) -> NDArray[np.intp] | None: ...
 
 class Training:
     def __init__(
         self,
         layers: Sequence[_Singles],
+        tables: Sequence[_Singles],
         leak: float,
         masks: Sequence[NDArray[np.bool_]],
         arrays: Mapping[str, ArrayLike],

@@ -1,72 +1,45 @@
-"""Model files: safetensors, with all that is not an array as JSON in the header."""
+"""Model files: safetensors, with all that is not an array as JSON in the header.
+
+`m` is for sharing, and gives every answer. `m.memory` holds the same, and the memory too.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
-from itertools import islice
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from ontonet.errors import InputError
-from ontonet.io.storage import PathLike, read_bytes, write_bytes
-from ontonet.learning.catalogue import Catalogue
+from ontonet.io.storage import PathLike, is_stream, read_bytes, replacing
+from ontonet.learning.contents import About, Header, assembled, memory_arrays, shared_parts
 from ontonet.learning.knowledge import Knowledge
-from ontonet.learning.memory import RANK, Cell
-from ontonet.learning.network import Network
-from ontonet.learning.scaling import Moments
-from ontonet.learning.targets import Label
-from ontonet.ontology.graph import Id, Ontology
+from ontonet.learning.turns import turn_at
 
-FORMAT, VERSION = "ontonet-model", 1
+FORMAT, VERSION = "ontonet-model", 2
+SUFFIX = ".memory"
 
-
-class About(msgspec.Struct):
-    """What the estimator has besides its knowledge."""
-
-    settings: dict[str, str | int | float | bool | None]
-    feature_names: list[str] | None
-    target_names: list[str] | None
-    text_name: str | None
-    encoder_digest: str | None
-    encoder_revision: str | None = None
+type Checksums = tuple[str | None, ...]  # of the two files; `None` where there is no model
 
 
-class _Header(msgspec.Struct):
+class Loaded(NamedTuple):
+    known: Knowledge
     about: About
-    graph: list[tuple[Id, list[Id]]]
-    names: list[tuple[Id, str]]
-    disjoint: list[list[Id]]
-    given: bool
-    ids: tuple[Id, ...]
-    labels: tuple[Label, ...]
-    paths: tuple[tuple[int, ...], ...]
-    columns: int
-    blank: str | None
-    depth: int
-    leak: float
-    cells: list[list[tuple[int, int]]]  # by output: the size and rank of each
-    classes: tuple[int, ...]
-    outcomes: tuple[int, ...]
-    scoring: tuple[tuple[int, ...], ...]
-    branches: tuple[Id | None, ...]
-    capacity: int
-    arrivals: tuple[int, ...]
-    sharpness: float
+    checksums: Checksums
 
 
-_OF_CATALOGUE = "given", "ids", "labels", "paths", "columns", "blank"
-_OF_KNOWLEDGE = "classes", "outcomes", "scoring", "branches", "capacity", "arrivals", "sharpness"
-
-
-def _fields(source: object, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
+def paths_of(path: PathLike) -> tuple[Path, Path]:
+    """The shared file and the private one, given either."""
+    given = Path(path)
+    given = given.resolve() if given.is_symlink() and not is_stream(given) else given
+    shared = given.with_suffix("") if given.suffix == SUFFIX else given
+    return shared, shared.parent / (shared.name + SUFFIX)
 
 
 def _digest(header: str, arrays: Mapping[str, NDArray[Any]]) -> str:
@@ -77,45 +50,57 @@ def _digest(header: str, arrays: Mapping[str, NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def write_model(path: PathLike, known: Knowledge, about: About) -> str:
-    """Returns the checksum."""
-    graph, cells = known.catalogue.graph, [cell for group in known.memory for cell in group]
-    header = _Header(
-        about=about,
-        graph=[(key, graph.parents(key)) for key in graph],
-        names=list(graph._names.items()),
-        disjoint=list(map(list, graph.disjoint)),
-        depth=known.network.depth,
-        leak=known.network.leak,
-        cells=[[(cell.size, len(cell.loadings)) for cell in group] for group in known.memory],
-        **_fields(known.catalogue, _OF_CATALOGUE),
-        **_fields(known, _OF_KNOWLEDGE),
-    )
-    arrays: dict[str, NDArray[Any]] = {
-        **{f"layer.{index}": layer for index, layer in enumerate(known.network.layers)},
-        "centre": known.moments.centre,
-        "moments": known.moments.sums,
-        "memory.means": np.array([cell.mean for cell in cells]),
-        "memory.deviations": np.array([cell.deviation for cell in cells]),
-        "memory.loadings": np.ascontiguousarray(np.concatenate([cell.loadings for cell in cells])),
-    }
-    text = msgspec.json.encode(header).decode()
+def _encoded(text: str, arrays: dict[str, NDArray[Any]]) -> bytes:
     metadata = {"format": FORMAT, "version": str(VERSION), "model": text}
-    metadata["sha256"] = _digest(text, arrays)
-    write_bytes(path, safetensors.numpy.save(arrays, metadata))
-    return metadata["sha256"]
+    return safetensors.numpy.save(arrays, metadata | {"sha256": _digest(text, arrays)})
 
 
-def checksum_of(path: PathLike) -> str | None:
-    """The one that a model file states. `None` if there is no model."""
-    with suppress(OSError, safetensors.SafetensorError):
-        if Path(path).is_file():
-            with safetensors.safe_open(path, "numpy") as file:
-                return (file.metadata() or {}).get("sha256")
-    return None
+def write_model(path: PathLike, known: Knowledge, about: About) -> None:
+    """Both are drafted before either takes its place, and the memory's does first.
+
+    A model that was loaded without its memory leaves that file alone.
+    """
+    (shared, private), (header, arrays) = paths_of(path), shared_parts(known, about)
+    text = msgspec.json.encode(header).decode()
+    with ExitStack() as drafts:
+        draft = drafts.enter_context(replacing(shared))
+        draft.write(_encoded(text, arrays))
+        draft.flush()
+        if not (is_stream(path) or isinstance(known.memory, str)):
+            draft = drafts.enter_context(replacing(private, private=True))
+            draft.write(_encoded(text, arrays | memory_arrays(known)))
 
 
-def read_model(path: PathLike) -> tuple[Knowledge, About, str]:
+def checksums(path: PathLike) -> Checksums:
+    """Those that the two files state."""
+
+    def stated(file: Path) -> str | None:
+        with suppress(OSError, safetensors.SafetensorError):
+            if file.is_file():
+                with safetensors.safe_open(file, "numpy") as opened:
+                    return (opened.metadata() or {}).get("sha256")
+        return None
+
+    return tuple(map(stated, paths_of(path)))
+
+
+def read_model(path: PathLike) -> Loaded:
+    """With the memory, if the file holds it, or if it lies beside and matches."""
+    private = paths_of(path)[1]
+    with turn_at(path, shared=True):
+        known, about, checksum = _read(path)
+        if known.memory is None:
+            try:
+                whole, _, shared = _read(private)
+                known = replace(known, memory=f"{private} is of another version; load it by itself")
+                known = whole if shared == checksum and whole.memory is not None else known
+            except InputError as error:
+                known = replace(known, memory=f"that cannot be read: {error}")
+        return Loaded(known, about, checksums(path))
+
+
+def _read(path: PathLike) -> tuple[Knowledge, About, str]:
+    """Also the checksum of all but the memory."""
     data = read_bytes(path)
     try:
         arrays = safetensors.numpy.load(data)
@@ -125,15 +110,18 @@ def read_model(path: PathLike) -> tuple[Knowledge, About, str]:
         )
         if metadata.get("format") != FORMAT:
             raise ValueError("it holds something else")
-        if int(metadata["version"]) > VERSION:
+        if (version := int(metadata["version"])) > VERSION:
             raise InputError(
-                f"{path}: the model's format {metadata['version']} is newer than this ontonet, "
+                f"{path}: the model's format {version} is newer than this ontonet, "
                 f"which reads up to {VERSION}; upgrade ontonet"
             )
-        if metadata["sha256"] != _digest(metadata["model"], arrays):
+        if (checksum := metadata["sha256"]) != _digest(metadata["model"], arrays):
             raise ValueError("its checksum does not match")
-        header = msgspec.json.decode(metadata["model"], type=_Header)
-        return _assembled(header, arrays), header.about, metadata["sha256"]
+        shared = {name: array for name, array in arrays.items() if not name.startswith("memory.")}
+        if len(shared) < len(arrays):
+            checksum = _digest(metadata["model"], shared)
+        header = msgspec.json.decode(metadata["model"], type=Header)
+        return assembled(header, arrays, version), header.about, checksum
     except (
         safetensors.SafetensorError,
         ValueError,
@@ -144,45 +132,3 @@ def read_model(path: PathLike) -> tuple[Knowledge, About, str]:
         if isinstance(error, InputError) and str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: not an ontonet model, or a damaged one: {error}") from None
-
-
-def _assembled(header: _Header, arrays: dict[str, NDArray[Any]]) -> Knowledge:
-    graph = Ontology(dict(header.graph), dict(header.names), header.disjoint)
-    layers = tuple(arrays[f"layer.{index}"] for index in range(header.depth + 1))
-    sizes, ranks = np.array([cell for group in header.cells for cell in group], np.int64).T
-    loadings = np.split(arrays["memory.loadings"], np.cumsum(ranks)[:-1])
-    parts = sizes.tolist(), arrays["memory.means"], arrays["memory.deviations"], loadings
-    cells = (Cell(*cell) for cell in zip(*parts, strict=True))
-    known = Knowledge(
-        Catalogue(graph, **_fields(header, _OF_CATALOGUE)),
-        Moments(arrays["centre"], arrays["moments"]),
-        Network(layers, header.leak),
-        memory=tuple(list(islice(cells, len(group))) for group in header.cells),
-        **_fields(header, _OF_KNOWLEDGE),
-    )
-    features, outputs, classes = known.network.features, known.network.outputs, len(header.ids)
-    tables = [arrays[name] for name in arrays if name.startswith(("memory", "moments"))]
-    numbers: list[tuple[Any, int]] = [
-        ([*header.classes, *(step for path in header.paths for step in path)], classes),
-        ([*header.outcomes, *(output for one in header.scoring for output in one)], outputs),
-        (ranks, RANK + 1),
-        ([header.columns, header.capacity], 1 << 20),
-    ]
-    if not (
-        all(np.isfinite(array).all() for array in arrays.values())
-        and all(table.shape[1:] == (features,) for table in tables)
-        and all(0 <= value < end for values, end in numbers for value in np.ravel(values))
-        and (known.moments.centre.shape, len(known.moments.sums)) == ((features,), 4)
-        and classes
-        == len(set(header.ids))
-        == len(header.labels)
-        == len(header.paths)
-        == len(header.scoring)
-        and outputs == len(header.classes) == len(set(header.classes)) == len(header.cells)
-        and len(header.branches) == known.network.width <= header.capacity
-        and sizes.max() < 2**40
-        and all([*header.cells, header.outcomes, sizes.min() > 0, set(header.ids) <= set(graph)])
-    ):
-        raise ValueError("its parts do not fit together")
-    _ = known.predictor  # checks the layers' shapes
-    return known

@@ -16,6 +16,11 @@ class Hierarchical(NamedTuple):
     recall: float
     f1: float
 
+    @classmethod
+    def of(cls, shared: int, true: int, predicted: int) -> Hierarchical:
+        f1 = 2 * shared / max(true + predicted, 1)
+        return cls(shared / max(predicted, 1), shared / max(true, 1), f1)
+
 
 class Forgetting(NamedTuple):
     accuracy: float  # the mean over the stages' test sets, at the end
@@ -38,6 +43,7 @@ class Evaluation(NamedTuple):
         lines = [f"accuracy: {self.accuracy:.2%} of {self.rows:,} rows"]
         if len(self.levels) > 1:
             lines.append(f"by level: {shares(self.levels)}")
+        if len(self.levels) != 1:
             lines.append(f"hierarchical precision, recall and F1: {shares(self.hierarchical)}")
         if len(self.stages) > 1:
             lines.append(f"by stage: {shares(self.stages)}")
@@ -49,7 +55,9 @@ class Evaluation(NamedTuple):
 def hierarchical_scores(y_true: Any, y_pred: Any, ontology: Ontology) -> Hierarchical:
     """Precision and recall over each class with its ancestors (Kiritchenko et al., 2006).
 
-    Both hold one class for each row, or a path. `None` is no answer.
+    Args:
+        y_true, y_pred: One class for each row, or a path. `None` is no answer.
+        ontology: Gives the ancestors.
     """
 
     def lineage(label: Any) -> set[Id]:
@@ -63,7 +71,7 @@ def hierarchical_scores(y_true: Any, y_pred: Any, ontology: Ontology) -> Hierarc
     tables = [np.asarray(y, object) for y in (y_true, y_pred)]
     if min(table.ndim for table in tables) == 0 or len(tables[0]) != len(tables[1]):
         raise InputError("y_true and y_pred must have one entry for each row")
-    rows = (map(tuple, table) if table.ndim == 2 else table for table in tables)
+    rows = ([tuple(r) if isinstance(r, list | np.ndarray) else r for r in one] for one in tables)
     shared = true = predicted = 0
     for (truth, answer), count in Counter(zip(*rows, strict=True)).items():
         a, b = lineage(truth), lineage(answer)
@@ -72,13 +80,15 @@ def hierarchical_scores(y_true: Any, y_pred: Any, ontology: Ontology) -> Hierarc
             true + count * len(a),
             predicted + count * len(b),
         )
-    return Hierarchical(
-        shared / max(predicted, 1), shared / max(true, 1), 2 * shared / max(true + predicted, 1)
-    )
+    return Hierarchical.of(shared, true, predicted)
 
 
 def forgetting_scores(accuracies: Any) -> Forgetting:
-    """From accuracies[i][j]: after stage i, on the test set of stage j. Only j ≤ i is read."""
+    """How much a curriculum forgets.
+
+    Args:
+        accuracies: Entry [i][j] is after stage i, on the test set of stage j. Only j ≤ i is read.
+    """
     rows = [floats(row, "accuracies") for row in accuracies]
     if not rows or any(row.ndim != 1 or len(row) <= i for i, row in enumerate(rows)):
         raise InputError("row i of accuracies needs an entry for each stage up to i")

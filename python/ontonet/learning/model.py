@@ -3,6 +3,7 @@
 import copy
 import html
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,26 +14,34 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ontonet.checks import Floats, between, brief, thread_count, whole
+from ontonet.checks import Bools, Floats, between, brief, thread_count, whole
 from ontonet.errors import InputError, located, one_of
 from ontonet.io.storage import PathLike
 from ontonet.learning.answers import Answers
 from ontonet.learning.encoder_files import Fingerprint
-from ontonet.learning.evaluation import evaluate, right_answers
-from ontonet.learning.knowledge import Knowledge, overflow
+from ontonet.learning.evaluation import (
+    evaluate,
+    evaluate_marks,
+    right_answers,
+    right_marks,
+    true_marks,
+)
+from ontonet.learning.knowledge import CHUNK, Knowledge
+from ontonet.learning.marks import MarkAnswers
 from ontonet.learning.metrics import Evaluation
 from ontonet.learning.network import Network
 from ontonet.learning.ownership import Ownership
-from ontonet.learning.scaling import Singles
-from ontonet.learning.targets import read_targets
+from ontonet.learning.rows import Matrix, Singles, as_sparse, check_size, chunks
+from ontonet.learning.targets import listed, read_targets
+from ontonet.learning.teaching import some_weights
 from ontonet.learning.text import load_encoder
+from ontonet.learning.vocabulary import SKETCH
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Reporter, reporter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_FEATURES, MOST_NUMBERS = 100_000, 2_000_000_000
 _DIRECT = np.dtype(np.float32), np.dtype(np.float64)  # what the engine reads as it is
 
 
@@ -40,33 +49,42 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The half of `OntologyClassifier` that changes nothing."""
 
     freeze: bool
+    multilabel: bool
     encoder: PathLike | None
     threads: int | None
     progress: Reporter | bool
     target_names_: list[str] | None
-    _text_name: str | None
+    text_name_: str | None
     _fingerprint: Fingerprint | None
 
     def _knowing(self, known: Knowledge) -> Self:
-        self._answers = Answers(known)
+        self._answers = (MarkAnswers if known.catalogue.several else Answers)(known)
         self.classes_ = self._answers.classes
         return self
 
     @property
-    def _known(self) -> Knowledge:
+    def _fitted(self) -> Answers:
+        """Each call takes this once, so a stage in another thread cannot change it midway."""
         if "_answers" not in self.__dict__:
             check_is_fitted(self)
-        return self._answers.known
+        return self._answers
 
-    def _rows(self, X: Any, *, first: bool = False) -> NDArray[Any]:
-        features = None if first else self._known.network.features
+    @property
+    def _known(self) -> Knowledge:
+        return self._fitted.known
+
+    def _rows(self, X: Any, *, first: bool = False) -> Matrix:
+        features = None if first else self.n_features_in_
         if first:
-            self._text_name, self._fingerprint = None, None
+            name = next(iter(getattr(X, "columns", [getattr(X, "name", None)])), None)
+            self.text_name_ = name if self.encoder is not None and isinstance(name, str) else None
+            self._fingerprint = None
         if self.encoder is not None:
-            X = self._embedded(X, first)
+            X, fingerprint = self._embedded(X, self._fingerprint)
+            self._fingerprint = fingerprint if first else self._fingerprint
         plain = type(X) is np.ndarray and X.dtype in _DIRECT and X.shape[1:] == (features,)
         if plain and len(X) and "feature_names_in_" not in self.__dict__:
-            return X  # type: ignore[no-any-return]
+            return X
         try:
             x = validate_data(
                 self,
@@ -79,33 +97,50 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except ValueError as error:
             hint = "; for texts, set encoder=" if "convert string" in str(error) else ""
             raise InputError(f"{error}{hint}") from None
-        if x.shape[1] > MOST_FEATURES or x.shape[0] * x.shape[1] > MOST_NUMBERS:
-            raise InputError(
-                f"X may have {MOST_FEATURES:,} features and {MOST_NUMBERS:,} entries; got {x.shape}"
-            )
-        return np.asarray(x.astype(np.float32).toarray() if scipy.sparse.issparse(x) else x)
+        return as_sparse(x) if scipy.sparse.issparse(x) else np.asarray(x)
 
-    def _embedded(self, texts: Any, first: bool) -> Singles:
+    def _embedded(self, texts: Any, expected: Fingerprint | None) -> tuple[Singles, Fingerprint]:
         if not isinstance(self.encoder, str | os.PathLike):
             raise InputError(f"encoder must be a name or a folder; got {brief(self.encoder)}")
-        encoder = load_encoder(
-            os.fspath(self.encoder), self._fingerprint, thread_count(self.threads)
-        )
-        if first:
-            name = next(iter(getattr(texts, "columns", [getattr(texts, "name", None)])), None)
-            self._text_name = name if isinstance(name, str) else None
-            self._fingerprint = encoder.fingerprint
+        encoder = load_encoder(os.fspath(self.encoder), expected, thread_count(self.threads))
         with reporter(self.progress, "text") as report:
-            return encoder(texts, report)
+            return encoder(texts, report), encoder.fingerprint
 
-    def _outputs(self, X: Any) -> Singles:
-        return self._known.outputs(self._rows(X), thread_count(self.threads))[-1]
+    def embed(self, texts: Any) -> Singles:
+        """The encoder's vectors. With `encoder` set to `None`, the model takes them as X.
 
-    def _best(self, X: Any) -> NDArray[np.intp]:
-        best = self._known.predictor.best(x := self._rows(X), thread_count(self.threads))
-        if best is None:
-            raise overflow(x)
-        return best
+        Args:
+            texts: A list or a column.
+        """
+        return self._embedded(texts, getattr(self, "_fingerprint", None))[0]
+
+    def _each_chunk(
+        self, answers: Answers, x: Matrix, answer: Callable[[Matrix, Singles], NDArray[Any]]
+    ) -> NDArray[Any]:
+        """`answer` gets some of the rows at a time, and their outputs."""
+        known, threads = answers.known, thread_count(self.threads)
+        width = max(known.network.outputs, known.network.features, SKETCH)
+        parts = list(chunks(x.shape[0], width, CHUNK))
+        if parts[1:]:
+            check_size(x)  # so that an error has the row's own number
+        found: Any = None
+        for chunk in parts:
+            part = answer(x[chunk], known.outputs(x[chunk], threads)[0])
+            if found is None:
+                found = np.empty((x.shape[0], *part.shape[1:]), part.dtype)
+            found[chunk] = part
+        return np.asarray(found)
+
+    def _chosen(self, answers: Answers, X: Any, least: float = 0.0) -> Bools:
+        """With several labels a row: rows × `classes_`."""
+
+        def chosen(x: Matrix, outputs: Singles) -> Bools:
+            chances = answers.chances(
+                outputs, answers.trust(x, outputs), thread_count(self.threads)
+            )
+            return chances >= least if least else chances > 0.5
+
+        return self._each_chunk(answers, self._rows(X), chosen)
 
     def predict(
         self, X: Any, *, level: int | str | None = None, min_confidence: float = 0.0
@@ -113,64 +148,129 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The likeliest classes, shaped like y.
 
         Args:
+            X: The rows.
             level: Give one class for each row, no deeper than this: 0 is the top. Or a column of y.
             min_confidence: Fall back to the nearest ancestor that is at least this likely. Where
-                none is, the answer is `None`, or a row of empty levels.
+                none is, the answer is `None`, or a row of empty levels. With several labels a row,
+                give the classes that are this likely, rather than those above a half.
         """
-        if level is None and min_confidence == 0:
-            best = self._best(X)
-            return np.asarray(self._answers.best.take(best, axis=0))
-        min_confidence = between(min_confidence, "min_confidence", 0, 1)
-        outputs = self._outputs(X)
+        answers = self._fitted
+        if level is None and min_confidence == 0 and type(answers) is Answers:
+            best = answers.known.best(self._rows(X), thread_count(self.threads))
+            return np.asarray(answers.best.take(best, axis=0))
+        least = between(min_confidence, "min_confidence", 0, 1)
+        if isinstance(answers, MarkAnswers):
+            if level is not None:
+                raise InputError("level needs one label a row; use predict_proba(X, classes=)")
+            return answers.shaped(self._chosen(answers, X, least))
         if isinstance(level, str):
-            names = [
-                name.lower() for name in self.target_names_ or () if self._known.catalogue.columns
-            ]
+            columns = self.target_names_ if answers.known.catalogue.columns else None
+            names = [name.lower() for name in columns or ()]
             level = names.index(one_of("level", level, names))
-        level = None if level is None else whole(level, "level", 0)
-        chunks = np.array_split(outputs, 1 + outputs.size // 1_000_000)
-        places = [self._answers.fallen_back(chunk, level, min_confidence) for chunk in chunks]
-        return self._answers.spelt(np.concatenate(places))
+        depth = None if level is None else whole(level, "level", 0)
+
+        def places(x: Matrix, outputs: Singles) -> NDArray[Any]:
+            trust = answers.trust(x, outputs) if least else 1
+            return answers.fallen_back(outputs, trust, depth, least)
+
+        return answers.spelt(self._each_chunk(answers, self._rows(X), places))
 
     def predict_proba(self, X: Any, *, classes: Any = None) -> Floats:
-        """The probability that a row is in each of `classes_`, or in any `classes` of the ontology.
+        """The probability that a row is in each class or below it, so none is above an ancestor.
 
-        No class is likelier than its ancestors.
+        On rows unlike any that were taught, the probabilities fade towards uniform.
+
+        Args:
+            X: The rows.
+            classes: Any classes of the ontology. Default: `classes_`.
         """
-        outputs = self._outputs(X)
-        if classes is None:
-            return self._answers.probabilities(outputs, self._answers.order)
-        words = [classes] if isinstance(classes, str | int) else classes
-        return self._answers.of_classes(outputs, list(map(self.ontology_.resolve, words)))
+        answers, threads = self._fitted, thread_count(self.threads)
+        keys = (
+            None if classes is None else list(map(answers.known.catalogue.resolve, listed(classes)))
+        )
+
+        def chances(x: Matrix, outputs: Singles) -> Floats:
+            if keys is None:
+                return answers.chances(outputs, answers.trust(x, outputs), threads)
+            return answers.of_classes(outputs, answers.trust(x, outputs), keys, threads)
+
+        return self._each_chunk(answers, self._rows(X), chances)
+
+    def novelty(self, X: Any) -> Floats:
+        """From 0 to 1: the share of rows like the taught ones that are less strange than each row.
+
+        So rejecting rows above 0.95 loses about 5% of those.
+
+        Args:
+            X: The rows.
+        """
+        answers = self._fitted
+        return answers.novelty.shares(self._each_chunk(answers, self._rows(X), answers.strangeness))
 
     def decision_function(self, X: Any) -> Singles:
         """A score for each of `classes_`.
 
         For two classes and no `freeze`, it is their difference, as scikit-learn requires.
+
+        Args:
+            X: The rows.
         """
-        outputs = self._outputs(X)
-        scores = self._answers.scores(outputs)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 and not self.freeze else scores
+        answers = self._fitted
+        scores = self._each_chunk(
+            answers, self._rows(X), lambda _, outputs: answers.scores(outputs)
+        )
+        binary = scores.shape[1] == 2 and not (self.freeze or isinstance(answers, MarkAnswers))
+        return scores[:, 1] - scores[:, 0] if binary else scores
 
     def evaluate(self, X: Any, y: Any) -> Evaluation:
-        """The accuracy in all, by level and by stage, and the hierarchical scores."""
-        best = self._best(X)
+        """The accuracy in all, by level and by stage, and the hierarchical scores.
+
+        Args:
+            X, y: Rows and their true classes.
+        """
+        answers = self._fitted
+        if isinstance(answers, MarkAnswers):
+            chosen = self._chosen(answers, X)
+            with located("y"):
+                return evaluate_marks(chosen, true_marks(answers.known, y, len(chosen)))
+        best = answers.known.best(self._rows(X), thread_count(self.threads))
         with located("y"):
-            return evaluate(self._known, best, read_targets(y, len(best)))
+            return evaluate(answers.known, best, read_targets(y, len(best)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose answer is their class, or lies below it."""
-        best = self._best(X)
-        with located("y"):
-            hits = right_answers(self._known, best, read_targets(y, len(best)))
-        return float(np.average(hits, weights=sample_weight))
+        """The share of rows whose answer is their class, or lies below it.
+
+        With several labels a row, it is the share whose classes are all right.
+
+        Args:
+            X, y: Rows and their true classes.
+            sample_weight: How much each row counts.
+        """
+        answers = self._fitted
+        if isinstance(answers, MarkAnswers):
+            chosen = self._chosen(answers, X)
+            with located("y"):
+                hits = right_marks(chosen, true_marks(answers.known, y, len(chosen)))
+        else:
+            best = answers.known.best(self._rows(X), thread_count(self.threads))
+            with located("y"):
+                hits = right_answers(answers.known, best, read_targets(y, len(best)))
+        return float(np.average(hits, weights=some_weights(sample_weight, len(hits))))
 
     def activations(self, X: Any) -> list[Singles]:
-        """Rows × neurons, for each block."""
+        """Rows × neurons, for each block.
+
+        Args:
+            X: The rows.
+        """
         return self._known.outputs(self._rows(X), thread_count(self.threads), 0)[:-1]
 
     def silenced(self, neurons: Any) -> Self:
-        """A copy in which nothing reads these neurons."""
+        """A copy in which nothing reads these neurons.
+
+        Args:
+            neurons: Their numbers, as `ownership_` gives them.
+        """
         network, chosen = self._known.network, np.ravel(neurons)
         if not np.isin(chosen, range(network.width)).all() or chosen.dtype == bool:
             raise InputError(f"the neurons are 0 to {network.width - 1}; got {brief(neurons)}")
@@ -199,7 +299,12 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._known.capacity - self._known.network.width
 
     def plot(self, path: PathLike | None = None, X: Any = None) -> Figure:
-        """Draw the weights, who owns each neuron, and the activations for the rows of X."""
+        """Draw the weights, and who owns each neuron.
+
+        Args:
+            path: A file to save the picture in.
+            X: Rows whose activations to draw too.
+        """
         from ontonet.learning.pictures import plot_model
 
         return plot_model(self, path, X)
@@ -209,7 +314,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_label = self.multilabel is True
         return tags
 
     def summary(self) -> str:
@@ -217,14 +323,23 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known, owners = self._known, self.ownership_.owners
         owned = sum(owner is not None for owner in owners)
         return (
-            f"{len(self.classes_):,} classes from {known.moments.sums[0, 0]:,.0f} rows of "
-            f"{known.network.features:,} features, in {len(known.arrivals)} stage(s); "
+            f"{len(self.classes_):,} classes from {known.rows:,} rows of "
+            f"{known.intake.features:,} features, in {len(known.arrivals)} stage(s); "
             f"{known.network.depth} block(s) of {len(owners):,} neurons, {owned:,} of them owned "
             f"by a branch, and {self.free_neurons_:,} more free"
         )
 
-    def _repr_html_inner(self) -> str:
-        settings: str = super()._repr_html_inner()
+    def _html_summary(self) -> str:
         if not self.__sklearn_is_fitted__():
-            return settings
-        return f"{settings}<pre>{html.escape(self.summary())}</pre>{self.ontology_._repr_html_()}"
+            return ""
+        return f"<pre>{html.escape(self.summary())}</pre>{self.ontology_._repr_html_()}"
+
+    def _repr_html_inner(self) -> str:
+        return f"{super()._repr_html_inner()}{self._html_summary()}"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Notebooks ask for this first, and scikit-learn's own would leave the summary out."""
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle:
+            bundle["text/html"] += self._html_summary()
+        return bundle

@@ -2,12 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ontonet.checks import Bools, Floats
-from ontonet.learning.scaling import Singles
+from ontonet.learning.engine import engine
+from ontonet.learning.rows import Singles
+
+if TYPE_CHECKING:
+    from ontonet.learning._engine import Predictor
+
+TABLE_SPREAD = 0.1  # of a new neuron's weights from sparse features
 
 
 @dataclass(frozen=True)
@@ -17,18 +23,34 @@ class Network:
     Each matrix has a column for each thing that it writes. Its rows are the bias, the features if
     it reads them, and the neurons below. A *neuron* is the same place in every block, so that a
     block can become the identity without mixing owners.
+
+    The rows for sparse features are in `tables`: the first block's and, with `skip`, the head's.
     """
 
     layers: tuple[Singles, ...]
     leak: float
+    tables: tuple[Singles, ...] = ()
 
     @classmethod
     def empty(cls, features: int, depth: int, skip: bool, leak: float) -> Self:
+        """With 0 features, it is for sparse ones."""
         heights = [1 + features, *[1] * (depth - 1), 1 + skip * features]
-        return cls(tuple(np.zeros((height, 0), np.float32) for height in heights), leak)
+        tables = () if features else (np.zeros((0, 0), np.float32),) * (1 + skip)
+        return cls(tuple(np.zeros((height, 0), np.float32) for height in heights), leak, tables)
+
+    def blank(self) -> Self:
+        """For the same features, with no neurons and no outputs."""
+        tables = tuple(np.zeros((len(table), 0), np.float32) for table in self.tables)
+        return replace(self.empty(self.features, self.depth, self.skip, self.leak), tables=tables)
+
+    def predictor(self, centre: Any = None, offsets: Any = None) -> Predictor:
+        centre = np.zeros(self.features) if centre is None else centre
+        offsets = np.zeros(self.outputs) if offsets is None else offsets
+        return engine().Predictor(self.layers, self.tables, self.leak, centre, offsets)
 
     @property
     def features(self) -> int:
+        """The dense ones."""
         return len(self.layers[0]) - 1
 
     @property
@@ -45,11 +67,29 @@ class Network:
 
     @property
     def skip(self) -> bool:
-        return len(self.layers[-1]) > 1 + self.width
+        return len(self.layers[-1]) > 1 + self.width or len(self.tables) > 1
 
     def from_neurons(self, layer: int) -> Singles:
         """The rows of a layer that read the block below."""
         return self.layers[layer][len(self.layers[layer]) - self.width :]
+
+    def reads(self) -> Bools:
+        """The dense features that have weights."""
+        readers = [self.layers[0], self.layers[-1]][: 1 + self.skip]
+        return np.asarray(np.hstack([m[1 : 1 + self.features] for m in readers]).any(axis=1))
+
+    def weights(self) -> list[Singles]:
+        """Each layer without its bias. Of sparse features, an even sample."""
+        few = [table[:: 1 + len(table) // 512] for table in self.tables]
+        matrices = [layer[1:] for layer in self.layers]
+        for index, table in zip((0, -1), few, strict=False):
+            matrices[index] = np.vstack([table, matrices[index]])
+        return matrices
+
+    def widened(self, places: Any) -> Self:
+        """With new sparse features before these places, which nothing reads yet."""
+        tables = tuple(np.insert(table, places, 0, axis=0) for table in self.tables if len(places))
+        return replace(self, tables=tables or self.tables)
 
     def with_layers(self, layers: list[Singles]) -> Self:
         return replace(self, layers=tuple(np.ascontiguousarray(m, np.float32) for m in layers))
@@ -59,7 +99,7 @@ class Network:
         layers = [layer.copy() for layer in self.layers]
         for layer in [layers[0], layers[-1]] if self.skip else layers[:1]:
             layer[0] += shift @ layer[1 : 1 + self.features]
-            layer[1 : 1 + self.features] *= unit[:, None]
+            layer[1 : 1 + self.features] *= unit[:, None].astype(np.float32)
         return self.with_layers(layers)
 
     def grown(self, neurons: int, outputs: int, rng: np.random.Generator) -> Self:
@@ -70,7 +110,13 @@ class Network:
             fresh = rng.standard_normal((len(tall), neurons), np.float32)
             fresh[0] = 0
             layers.append(np.hstack([tall, fresh * math.sqrt((2 if index else 1) / len(tall))]))
-        return self.with_layers([*layers, np.pad(self.layers[-1], ((0, neurons), (0, outputs)))])
+        layers.append(np.pad(self.layers[-1], ((0, neurons), (0, outputs))))
+        added = zip(self.tables, (neurons, outputs), strict=False)
+        tables = tuple(np.pad(table, ((0, 0), (0, count))) for table, count in added)
+        for table in tables[:1]:
+            table[:, self.width :] = rng.standard_normal((len(table), neurons), np.float32)
+            table[:, self.width :] *= TABLE_SPREAD
+        return replace(self.with_layers(layers), tables=tables)
 
     def alive(self) -> Bools:
         """The neurons that something reads."""
@@ -82,7 +128,9 @@ class Network:
             layer[np.append(np.ones(len(layer) - self.width, bool), neurons)]
             for layer in self.layers[1:]
         ]
-        return self.with_layers([layer[:, neurons] for layer in layers[:-1]] + layers[-1:])
+        fewer = self.with_layers([layer[:, neurons] for layer in layers[:-1]] + layers[-1:])
+        first = (np.compress(neurons, table, axis=1) for table in self.tables[:1])
+        return replace(fewer, tables=(*first, *self.tables[1:]))
 
     def over(self, locked: Network) -> Self:
         """With the very bits of an earlier, smaller network in their places."""

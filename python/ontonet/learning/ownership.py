@@ -43,7 +43,8 @@ class Ownership:
         if whole(neuron, "neuron", 0) >= len(self):
             raise InputError(f"the neurons are 0 to {len(self) - 1}; got {neuron}")
         served = np.flatnonzero(self._reaches[neuron])
-        return [self._catalogue.labels[self._known.classes[output]] for output in served]
+        numbers = sorted(self._known.classes[output] for output in served)
+        return [self._catalogue.labels[number] for number in numbers]
 
     @property
     def owners(self) -> list[Label | None]:

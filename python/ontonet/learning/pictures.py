@@ -48,7 +48,7 @@ def plot_model(model: Model, path: PathLike | None, x: Any) -> Figure:
 
     grid = figure.add_gridspec(len(heights), len(network.layers), height_ratios=heights)
     names = layer_names(network.depth)
-    panels = [(grid[0, k], layer[1:], names[k]) for k, layer in enumerate(network.layers)]
+    panels = [(grid[0, k], matrix, names[k]) for k, matrix in enumerate(network.weights())]
     panels += [(grid[1, k], values, "activations") for k, values in enumerate(activations)]
     for place, matrix, title in panels:
         axes = figure.add_subplot(place, xticks=[], yticks=[])

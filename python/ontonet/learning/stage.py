@@ -4,96 +4,174 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ontonet.checks import Bools, Ints
+from ontonet.checks import Bools, Floats
 from ontonet.errors import InputError
-from ontonet.learning.knowledge import Knowledge, check_size
-from ontonet.learning.lesson import Lesson, own_cells, plan_lesson
-from ontonet.learning.memory import remember
+from ontonet.learning.discriminant import discriminant, shared_covariance
+from ontonet.learning.knowledge import Knowledge
+from ontonet.learning.lesson import Lesson, own_cells, own_rows, plan_lesson, plan_marks
+from ontonet.learning.material import take_in
+from ontonet.learning.memory import Cells
 from ontonet.learning.network import Network
 from ontonet.learning.recipe import Recipe
+from ontonet.learning.rows import Matrix, Taught, check_size
 from ontonet.learning.training import Trainer
 from ontonet.learning.zipping import refit_rows, zip_top
 from ontonet.progress import Reporter
 
 Watcher = Callable[[str, int, int, float, Knowledge], object]
-MOST_GROWTH = 10
-MOST_WEIGHTS = 500_000_000
 SHARPENING = 4.0  # of the softmax, for each unit of label smoothing
+PASSES, SPARSE_PASSES, MARKED_PASSES = 35, 8, 100  # over the new rows
+RECALL = 0.6  # learning afresh from the cells alone takes this share of a first stage's steps
+BRIEF_RATE, LINEAR_RATE = 0.15, 0.03  # shares of `learning_rate`
+# The share of a brief stage's samples for each new row, for each new class, and for all of them.
+STRESS, FRESH_STRESS, MOST_STRESS = 1 / 128, 1 / 16, 1 / 8
+WIDE = 2048  # with more dense features, the rate falls in proportion
+CATCH_UP = 6.0  # a new output's weights may travel so many times the size of the others
+_NO_SPARSE_ZIP = "a zip needs dense features: set zip= from the first stage, which makes them so"
 
 
 class Stage:
-    """`before` has the stage's classes in its catalogue already, and `classes` numbers the rows."""
+    """`before` has the stage's classes in its catalogue already."""
 
     def __init__(
         self,
         before: Knowledge,
-        x: NDArray[Any],
-        classes: Ints,
+        taught: Taught,
         recipe: Recipe,
         rng: np.random.Generator,
         report: Reporter,
         watch: Watcher | None,
     ) -> None:
-        self.before, self.recipe, self.rng = before, recipe, rng
-        self.report, self.watch = report, watch
-        moments = before.moments.with_rows(x)
-        self.frame = moments.frame()
-        self.rows = self.frame.rows(x)
-        self.known, self.outputs = self._remembered(replace(before, moments=moments), classes)
-        self.replays = recipe.replay or not len(x)
-        self.network = before.network
-        if before.arrivals and not recipe.freeze:
-            # A feature that has grown far past its old range would swamp every score.
-            calm = np.minimum(1, MOST_GROWTH * before.moments.frame().unit / self.frame.unit)
-            self.network = self.network.reframed(0 * calm, calm)
-        self.network = self.network.reframed(self.frame.shift, self.frame.unit)
+        if before.network.tables and recipe.zip:
+            raise InputError(_NO_SPARSE_ZIP)
+        if not before.network.outputs and before.classes:  # it learns afresh, from the memory alone
+            recipe = replace(recipe, replay=True)
+        self.recipe, self.rng, self.report, self.watch = recipe, rng, report, watch
+        self.before, self.known, self.material, unsettled = take_in(before, taught, recipe, rng)
+        self.frame, added = self.material.frame, self.material.added
+        self.brief = not unsettled and recipe.is_brief(added, before.rows, before.rested)
+        self.replays = recipe.replay or not added
+        self.network = self.before.network.reframed(self.frame.shift, self.frame.unit)
+        self.fresh = len(self.known.classes) - self.network.outputs
 
     def learn(self) -> Knowledge:
-        recipe, fresh = self.recipe, len(self.known.classes) - len(self.before.classes)
-        trainer = self._trainer(self._lesson())
+        recipe, trainer = self.recipe, self._trainer(self._lesson())
         arrivals = (*self.before.arrivals, len(self.known.catalogue.ids))
         self.known = replace(self.known, arrivals=arrivals, scoring=self._scoring())
-        if recipe.freeze and not fresh:  # all is locked; the memory keeps the rows for a sleep
-            return self.known
-        self.known = replace(self.known, sharpness=1 + SHARPENING * recipe.label_smoothing)
-        self._reserve(fresh)
-        rarest = trainer.lesson.rarest_share(self.outputs)
-        steps = recipe.steps_for(len(self.outputs), fresh, len(self.known.outcomes), rarest)
+        if recipe.freeze and not self.fresh:  # all is locked; the memory keeps the rows for a sleep
+            return replace(self.known, network=self.before.network)
+        self._reserve(self.fresh)
+        blank = self._start_head()
+        smoothing = (
+            0 if self.known.linear or self.known.catalogue.several else recipe.label_smoothing
+        )
+        rested = self.known.rested if self.brief else self.known.rows
+        self.known = replace(self.known, sharpness=1 + SHARPENING * smoothing, rested=rested)
+        steps, rate = self._steps(trainer.lesson), self._rate()
         if recipe.lasso:
             self._thin_out(trainer, steps)
-        network = trainer.run("learn", self.network, self._masks(not self.replays), steps)
+        masks = self._masks(not self.replays)
+        if trainer.lesson.group and self._is_local():
+            # Most outputs sit the stage out, so the neurons that they read must hold still.
+            for mask, old in zip(masks[:-1], self.before.network.layers, strict=False):
+                mask[:, : old.shape[1]] = False
+        settings = {"rate": rate, "smoothing": smoothing}
+        paces = self._paces(blank, rate * steps)
+        network = trainer.run("learn", self.network, masks, steps, paces, **settings)
         if recipe.zip:
             network = zip_top(recipe.zip, trainer, network, self._masks(False))
         return self._with(network)
 
-    def zip(self, method: str, x: NDArray[Any] | None) -> Knowledge:
+    def zip(self, method: str, x: Matrix | None) -> Knowledge:
         """Nothing but the zip: on samples from the memory, or on rows, which need no labels."""
+        if self.network.tables:
+            raise InputError(_NO_SPARSE_ZIP)
         if x is None:
             lesson = self._lesson()
         else:
-            if method == "one_shot" and len(x) > refit_rows(self.network):
-                x = x[self.rng.choice(len(x), refit_rows(self.network), replace=False)]
+            if method == "one_shot" and x.shape[0] > refit_rows(self.network):
+                x = x[self.rng.choice(x.shape[0], refit_rows(self.network), replace=False)]
             check_size(x)
-            lesson = plan_lesson(
-                self.known, self.frame.rows(x), np.zeros(len(x), np.int32), (), None
+            rows = self.frame.rows(self.known.intake.centred(x))
+            unlabelled = self.material._replace(
+                rows=rows,
+                weights=np.ones(len(rows)),
+                outputs=np.zeros(len(rows), np.int32),
+                added=len(rows),
             )
+            lesson = plan_lesson(self.known, unlabelled, None, None)
         return self._with(zip_top(method, self._trainer(lesson), self.network, self._masks(False)))
 
     def _lesson(self) -> Lesson:
         """It also settles which outputs are outcomes."""
-        cells = [[cell.seen(self.frame) for cell in group] for group in self.known.memory]
-        own = own_cells(self.known, cells)
-        self.known = replace(
-            self.known, outcomes=tuple(k for k, flags in enumerate(own) if any(flags))
-        )
-        return plan_lesson(
-            self.known, self.rows, self.outputs, cells, own if self.replays else None
-        )
+        known, material = self.known, self.material
+        if known.catalogue.several:
+            self.known = replace(known, outcomes=tuple(range(len(known.classes))))
+            lesson = plan_marks(known, material, self.replays)
+        else:
+            if isinstance(known.memory, Cells):
+                cells, owners = known.memory, known.memory.outputs
+                own = own_cells(known, cells, self.frame)
+            else:
+                assert material.kept is not None
+                cells, owners, own = (
+                    None,
+                    material.outputs,
+                    own_rows(known, material.kept, self.rng),
+                )
+            self.known = replace(known, outcomes=tuple(np.unique(owners[own]).tolist()))
+            lesson = plan_lesson(self.known, material, cells, own if self.replays else None)
+        share = min(STRESS * material.added + FRESH_STRESS * self.fresh, MOST_STRESS)
+        return lesson.stressed(share) if self.brief else lesson
+
+    def _is_local(self) -> bool:
+        touched = len(np.unique(self.material.outputs))
+        return self.before.network.outputs > 0 and 0 < 10 * touched < len(self.known.classes)
+
+    def _start_head(self) -> Bools:
+        """From the linear discriminant, where that suits. Returns the outputs that start at 0."""
+        known, network, recipe = self.known, self.network, self.recipe
+        blank = np.arange(network.outputs) >= network.outputs - self.fresh
+        if self.brief and not (known.linear and self.fresh):
+            return blank
+        covariance, cells = None, known.memory
+        usual = network.skip and self.replays and not (recipe.freeze or recipe.zip or recipe.lasso)
+        if usual and isinstance(cells, Cells) and len(known.outcomes) == network.outputs:
+            covariance = shared_covariance(cells, self.frame)
+        self.known = replace(known, linear=covariance is not None)
+        if covariance is None:
+            return blank
+        assert isinstance(cells, Cells)
+        head = np.pad(discriminant(cells, self.frame, covariance), ((0, network.width), (0, 0)))
+        self.network = network.with_layers([*network.layers[:-1], head])
+        return np.asarray(~head.any(axis=0))
+
+    def _steps(self, lesson: Lesson) -> int:
+        if self.brief:
+            return self.recipe.brief_steps(self.fresh)
+        passes = SPARSE_PASSES if self.network.tables else PASSES
+        passes = MARKED_PASSES if self.known.catalogue.several and passes == PASSES else passes
+        recalled = not (self.before.network.outputs or self.material.added)
+        rows = self.known.rows if recalled else self.material.added
+        sizes = rows, self.fresh, len(self.known.outcomes), lesson.rarest_share()
+        steps = self.recipe.steps_for(passes, *sizes)
+        return math.ceil(RECALL * steps) if recalled and not self.recipe.steps else steps
+
+    def _rate(self) -> float:
+        share = LINEAR_RATE if self.known.linear and not self.brief else 1.0
+        share *= BRIEF_RATE if self.brief else 1.0
+        return self.recipe.learning_rate * share * min(1, WIDE / max(self.network.features, 1))
+
+    def _paces(self, blank: Bools, travel: float) -> Floats | float:
+        """At a low rate, outputs that start at 0 learn faster, to reach the size of the others."""
+        if blank.all() or not blank.any() or not (self.brief or self.known.linear):
+            return 1.0
+        others = np.flatnonzero(~blank)
+        size = np.sqrt(np.mean(self.network.layers[-1][1:, others[:: 1 + len(others) // 64]] ** 2))
+        return np.where(blank, max(1, CATCH_UP * size / travel), 1.0)
 
     def _trainer(self, lesson: Lesson) -> Trainer:
         def watch(phase: str, step: int, steps: int, pressure: float, now: Network) -> None:
@@ -102,42 +180,29 @@ class Stage:
 
         return Trainer(self.recipe, lesson, self.rng, self.report, self.watch and watch)
 
-    def _remembered(self, known: Knowledge, classes: Ints) -> tuple[Knowledge, Ints]:
-        """With the rows in memory; and the output of each."""
-        places = {number: output for output, number in enumerate(known.classes)}
-        present, which, counts = np.unique(classes, return_inverse=True, return_counts=True)
-        outputs = np.array([places.setdefault(n, len(places)) for n in present.tolist()], np.int32)
-        features, width = known.network.features, max(known.network.width, self.recipe.width)
-        if (features + width) * (len(places) + self.recipe.depth * width) > MOST_WEIGHTS:
-            raise InputError(f"the network would pass the limit of {MOST_WEIGHTS:,} weights")
-        memory = [*known.memory, *[[]] * (len(places) - len(known.memory))]
-        groups = np.split(np.argsort(which, kind="stable"), np.cumsum(counts))
-        for output, group in zip(outputs, groups, strict=False):
-            memory[output] = remember(memory[output], self.rows[group], self.frame, self.rng)
-        return replace(known, classes=tuple(places), memory=tuple(memory)), outputs[which]
-
     def _scoring(self) -> tuple[tuple[int, ...], ...]:
         """A class is scored by the outcomes below it. Only sleep revises that for an old class."""
         known, outcomes = self.known, set(self.known.outcomes)
         asleep = self.recipe.replay and not self.recipe.freeze
         kept = () if asleep else self.before.scoring
         own = {number: (output,) for output, number in enumerate(known.classes)}
-        found = [
-            tuple(k for k in known.below.get(key, ()) if k in outcomes)
-            for key in known.catalogue.ids
-        ]
-        # A new taxonomy may have moved all of a class's subclasses away.
-        return (
-            *kept,
-            *(below or own.get(n, ()) for n, below in enumerate(found) if n >= len(kept)),
-        )
+        scoring = []
+        for number, key in enumerate(known.catalogue.ids):
+            below = tuple(k for k in known.below.get(key, ()) if k in outcomes)
+            below = () if known.catalogue.several else below
+            # A new taxonomy may have moved all of a class's subclasses away.
+            earlier = kept[number] if number < len(kept) else ()
+            scoring.append(earlier or below or own.get(number, ()))
+        return tuple(scoring)
 
     def _reserve(self, fresh: int) -> None:
         """Wake the dead neurons, and grow if they are too few. Branches get some of their own."""
         recipe, known = self.recipe, self.known
-        shared = (known.capacity or recipe.width) - self.network.width
+        shared = (known.capacity or recipe.width_for(self.network)) - self.network.width
         if recipe.freeze and self.network.width:
-            needed = min(max(16, round(2.5 * math.sqrt(len(self.outputs)))), recipe.width)
+            needed = min(
+                max(16, round(2.5 * math.sqrt(self.material.added))), recipe.width_for(self.network)
+            )
             shared = shared if 4 * shared >= needed else needed
         lineages = (
             known.catalogue.lineages[n] for n in known.classes[len(known.classes) - fresh :]
@@ -147,6 +212,8 @@ class Stage:
         tops = [key for key in asking if key in known.catalogue.branches and key not in served]
         each = math.ceil(recipe.branch_width * min(1, 32 / max(len(tops), 1)))
         added = (*[None] * shared, *(key for key in tops for _ in range(each)))
+        if self.brief and not fresh and not self.network.tables:
+            return
         self.network = self.network.grown(len(added), fresh, self.rng)
         capacity = max(known.capacity, self.network.width)
         self.known = replace(known, branches=known.branches + added, capacity=capacity)
@@ -184,7 +251,8 @@ class Stage:
         for mask, old in zip(masks, self.before.network.layers, strict=True):
             mask[:, : old.shape[1] * self.recipe.freeze] = False
         if only_taught:
-            masks[-1] &= np.isin(np.arange(network.outputs), self.outputs)
+            new = self.material.outputs[len(self.material.outputs) - self.material.added :]
+            masks[-1] &= bool(known.catalogue.several) | np.isin(np.arange(network.outputs), new)
         return masks
 
     def _with(self, network: Network) -> Knowledge:

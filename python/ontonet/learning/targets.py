@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
-from ontonet.checks import Ints, brief
+from ontonet.checks import Bools, Ints, brief
 from ontonet.errors import InputError
 
 Label = str | int | float | bool
@@ -19,13 +19,22 @@ class Targets(NamedTuple):
     blank: str | None  # how y fills a level that a path lacks
     names: list[str] | None  # of y's columns
 
+    @classmethod
+    def flat(cls, labels: list[Label]) -> Targets:
+        return cls([(label,) for label in labels], np.arange(len(labels), dtype="i4"), 0, "", None)
+
 
 def word(label: Label) -> str:
     """1, 1.0 and "1" are one class."""
     return str(int(label) if isinstance(label, float) else label)
 
 
-def _label(value: Any, row: int) -> Label | None:
+def listed(classes: Any) -> list[Any]:
+    """One class, or several."""
+    return list(classes) if np.iterable(classes) and not isinstance(classes, str) else [classes]
+
+
+def read_label(value: Any, row: int) -> Label | None:
     value = value.item() if isinstance(value, np.generic) else value
     value = value.decode() if isinstance(value, bytes) else value
     if isinstance(value, str):
@@ -40,7 +49,8 @@ def _label(value: Any, row: int) -> Label | None:
     raise InputError(f"Unknown label type: {kind}. Row {row} of y has {brief(value)}")
 
 
-def read_targets(y: Any, count: int) -> Targets:
+def read_targets(y: Any, count: int, kept: Bools | None = None) -> Targets:
+    """Of the `kept` rows only, if they are given."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None")
     names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
@@ -50,21 +60,29 @@ def read_targets(y: Any, count: int) -> Targets:
         table = np.array([[*row, *[""] * (width - len(row))] for row in table], object)
     if table.ndim == 2 and table.shape[1] == 1:
         table = column_or_1d(table, warn=True)
-    if table.ndim not in (1, 2) or len(table) != count:
+    if table.ndim not in (1, 2) or len(table) != count or not table.size:
         raise InputError(f"y needs a label or a path for each of {count} rows; got {table.shape}")
 
+    places = np.arange(count) if kept is None else np.flatnonzero(kept)
+    table = table[places]
     numbers: dict[Any, int] = {}
     rows = table.tolist() if table.ndim == 1 else map(tuple, table.tolist())
     try:
         which = np.array([numbers.setdefault(row, len(numbers)) for row in rows], np.int32)
     except TypeError as error:
-        raise InputError(f"Unknown label type in y: {error}") from None
+        hint = "for several labels a row, set multilabel=True"
+        raise InputError(f"Unknown label type in y: {error}; {hint}") from None
     paths, fillers = [], list[Any]()
-    for given, row in zip(numbers, np.unique(which, return_index=True)[1], strict=True):
+    for given, row in zip(numbers, places[np.unique(which, return_index=True)[1]], strict=True):
         cells = given if table.ndim == 2 else (given,)
-        labels = [_label(cell, int(row)) for cell in cells]
+        labels = [read_label(cell, int(row)) for cell in cells]
         path = tuple(label for label in labels if label is not None)
-        if not path or None in labels[: len(path)]:
+        if path and None in labels[: len(path)]:
+            raise InputError(
+                f"row {row} of y has an empty level above a class: {brief(given)}; "
+                "fill it, for instance with the class above it"
+            )
+        if not path:
             raise InputError(f"row {row} of y lacks a label (it is empty or NaN): {brief(given)}")
         paths.append(path)
         fillers += cells[len(path) :]

@@ -13,7 +13,7 @@ from ontonet.checks import brief
 from ontonet.errors import InputError, MissingExtraError, import_extra, located, one_of
 from ontonet.learning.encoder_files import DEFAULT_ENCODER as DEFAULT_ENCODER
 from ontonet.learning.encoder_files import Fingerprint, find_encoder
-from ontonet.learning.scaling import Singles
+from ontonet.learning.rows import Singles
 from ontonet.progress import Reporter, timed_reports
 
 BATCH_TOKENS = 2048

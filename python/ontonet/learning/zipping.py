@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ontonet.checks import Bools
-from ontonet.learning.engine import engine
 from ontonet.learning.knowledge import overflow
 from ontonet.learning.network import Network
-from ontonet.learning.scaling import Singles
+from ontonet.learning.rows import Singles
 from ontonet.learning.training import Trainer
 
 RAMP, STEPS = 2500, 6000
@@ -71,10 +70,9 @@ def _with_ones(*parts: Singles) -> Singles:
 
 
 def _activations(network: Network, rows: Singles) -> list[Singles]:
-    zeros = np.zeros(network.features), np.zeros(network.outputs)
-    found = engine().Predictor(network.layers, network.leak, *zeros).outputs(rows, 0, 1)
+    found = network.predictor().outputs({"rows": rows}, 0, 1)
     if found is None:
-        raise overflow(rows)
+        raise overflow()
     return found
 
 
