@@ -37,6 +37,12 @@ def timed(work, seconds=0.2, most=25):
     return result, min(times)
 
 
+def cpu_timed(work):
+    """The result of one run of `work()`, and its time on the processor."""
+    began = time.process_time()
+    return work(), time.process_time() - began
+
+
 def duration(seconds):
     for unit, size in ("s", 1), ("ms", 1e-3):
         if seconds >= size:
@@ -72,6 +78,11 @@ def table(*header):
 
 def verdict(met):
     return "met" if met else "MISSED"
+
+
+def chosen(*parts):
+    """The functions that the command line names, or else all of them."""
+    return [part for part in parts if part.__name__ in sys.argv] or parts
 
 
 def quick():

@@ -9,9 +9,11 @@ from common import heading, quick, table, verdict
 import curricula
 import numpy as np
 from peers.features import RandomFeatures
+from sklearn.feature_extraction.text import CountVectorizer
 
 import ontonet as on
 
+COUNTS = CountVectorizer(max_features=1000)
 SEEDS = range(1 if quick() else 3)
 CURRICULA = {  # each with its target
     "CLINC150, a domain at a time": (curricula.clinc, 95.4),
@@ -19,13 +21,14 @@ CURRICULA = {  # each with its target
     "CLINC150, 50 stages of 3 classes": (curricula.clinc_in_threes, 0),
     "CLINC150, 6 to 100 rows a class": (curricula.clinc_long_tail, 0),
     "58 classes of 10 to 4,000 rows": (curricula.clinc_imbalanced, 0),
-    "CLINC150 as 1,000 word counts": (partial(curricula.clinc, counts=True), 0),
-    "The 58 classes as word counts": (partial(curricula.clinc_imbalanced, counts=True), 0),
+    "CLINC150 as 1,000 word counts": (partial(curricula.clinc, words=COUNTS), 0),
+    "The 58 classes as word counts": (partial(curricula.clinc_imbalanced, words=COUNTS), 0),
 }
 
 
 def classifier(seed, **settings):
-    return on.OntologyClassifier(random_state=seed, steps=5 if quick() else None, **settings)
+    steps = 5 if quick() else None
+    return on.OntologyClassifier(random_state=seed, steps=steps, threads=1, **settings)
 
 
 def taught(model, curriculum):
@@ -37,16 +40,21 @@ def taught(model, curriculum):
 def megabytes(model):
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model"))
-        return path.stat().st_size / 1e6
+        return path.with_suffix(".memory").stat().st_size / 1e6
 
 
-def measure(curriculum, seed):
+def random_features(curriculum, seed):
     peer = RandomFeatures(seed, 200 if quick() else 5000)
     for stage in curriculum.stages():
         peer.add(stage.x, stage.y)
     ridge = max([30, 100, 300, 1000], key=lambda r: peer.solve(r).score(*curriculum.validation[:2]))
+    return peer.solve(ridge)
+
+
+def measure(curriculum, seed):
+    peer = random_features(curriculum, seed)
     ours, frozen = (taught(classifier(seed, freeze=f), curriculum) for f in (False, True))
-    scores = [100 * one.score(*curriculum.test[:2]) for one in (ours, frozen, peer.solve(ridge))]
+    scores = [100 * one.score(*curriculum.test[:2]) for one in (ours, frozen, peer)]
     return *scores, megabytes(ours), peer.nbytes / 1e6
 
 

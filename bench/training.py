@@ -39,14 +39,16 @@ def steps():
     for (depth, width, batch, skip), targets in list(SHAPES.items())[: 2 if quick() else None]:
         count = 3 if quick() else 3_000_000 // (batch * width) + 30
         layers = Network.empty(384, depth, skip, 0.01).grown(width, 150, rng).layers
-        settings = Recipe.of(on.OntologyClassifier(batch_size=batch).get_params()).engine_settings()
+        settings = Recipe.of(
+            vars(on.OntologyClassifier(batch_size=batch, threads=1))
+        ).engine_settings()
         arrays = {
             "rows": rows, "labels": labels, "draws": rng.integers(4096, size=count * batch),
-            "cells": np.zeros((0, 384), "f4"), "starts": [0], "normals": [],
-            "offsets": np.zeros(150), "label_starts": np.arange(151),
+            "offsets": np.zeros(150), "paces": np.ones(150), "label_starts": np.arange(151),
             "label_outputs": np.arange(150),
         }  # fmt: skip
-        given = layers, 0.01, [np.ones(m.shape, bool) for m in layers], arrays, settings, 0
+        masks = [np.ones(m.shape, bool) for m in layers]
+        given = layers, (), 0.01, masks, arrays, settings, 0
 
         def train(kind, given=given, count=count):
             run = kind(*given)

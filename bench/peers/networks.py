@@ -17,7 +17,7 @@ class TorchTraining:
 
     step = pressure = 0
 
-    def __init__(self, layers, leak, masks, arrays, settings, seed):
+    def __init__(self, layers, tables, leak, masks, arrays, settings, seed):
         self.weights = [torch.tensor(layer[1:].T.copy(), requires_grad=True) for layer in layers]
         self.biases = [torch.tensor(layer[0], requires_grad=True) for layer in layers]
         self.masks = [
@@ -32,8 +32,11 @@ class TorchTraining:
         )
         # Real rows first in each batch, so that it splits with two slices.
         self.draws = torch.as_tensor(arrays["draws"]).long().view(-1, settings["batch"]).sort()[0]
-        cells = np.split(np.asarray(arrays["cells"]), arrays["starts"][1:-1])
-        self.cells = torch.nn.utils.rnn.pad_sequence(list(map(torch.as_tensor, cells)), True)
+        if "means" in arrays:  # each cell's mean, residual deviations and factors
+            loadings = np.split(arrays["loadings"], arrays["starts"][1:-1])
+            parts = zip(*map(arrays.get, ("means", "residuals", "steps")), loadings, strict=True)
+            cells = [np.vstack([m, r, step * own], dtype="f4") for m, r, step, own in parts]
+            self.cells = torch.nn.utils.rnn.pad_sequence(list(map(torch.as_tensor, cells)), True)
         self.noise = torch.randn(4096, self.rows.shape[1])
 
     def batch(self, draws):
