@@ -2,8 +2,8 @@
 
     python bench/layers.py [threads] [polytopes] [sizes] [boxes] [--quick]
 
-A time is the least of several, on one thread unless it says otherwise. Rules are compiled, and peers
-set up, beforehand. The other layers are not in the `bench` extra, since qpth asks for an old NumPy:
+A time is the least of several, on one thread unless it says otherwise. Each layer is set up
+beforehand. The other layers are not in the `bench` extra, since qpth asks for an old NumPy:
 
     pip install pinet-hcnn moreau proxsuite && pip install --no-deps qpth
 """
@@ -51,50 +51,57 @@ def in_jax(problem, projector, values):
         return least(peers.through_jax(lambda x: layer(x, **values), problem))
 
 
-def installed(module):
-    return importlib.util.find_spec(module) is not None
+def difference(found, expected):
+    return np.linalg.norm(np.asarray(found) - np.asarray(expected)) / np.linalg.norm(expected)
+
+
+def ratio(value, target, holds=True):
+    return f"{value:,.2f} times (target {target}, {verdict(value >= target and holds)})"
+
+
+def race_layers(shape):
+    problem, projector, values = given = polytope(shape)
+    runs = {"ontonet, PyTorch": in_torch(*given), "ontonet, JAX": in_jax(*given)}
+    others = {"Π-net": ("pinet", peers.pinet), **peers.EXACT}
+    for name, (module, make) in others.items():
+        if importlib.util.find_spec(module):
+            runs[name] = least(make(problem))
+    expected, ours = runs["ontonet, PyTorch"]
+    row = table(
+        f"`polytope{shape}`", "Time", "Times ours", "Violation", "Answers differ by", "Gradients by"
+    )
+    for name, (found, seconds) in runs.items():
+        errors = problem.violation(found[0]), *map(difference, found, expected, strict=True)
+        row(name, duration(seconds), f"{seconds / ours:,.1f}", *(f"{one:.0e}" for one in errors))
+
+    print(f"\nViolations under 1e-9: {verdict(problem.violation(expected[0]) < 1e-9)}.")
+    for names, whose, target in (["Π-net"], "Π-net", 10), (peers.EXACT, "every exact layer", 30):
+        if times := [runs[name][1] for name in names if name in runs]:
+            print(f"{target} times the speed of {whose}: {verdict(min(times) >= target * ours)}.")
+    batch, forward = least(lambda: projector(problem.x, threads=1, **values))
+    y, theirs = peers.daqp(problem, 1 if quick() else 20)
+    assert difference(y, batch.positions) < 1e-8
+    print(f"Forward alone, the projector takes {duration(forward)} and DAQP's own timer", end=" ")
+    print(f"{duration(theirs)}: {ratio(theirs / forward, 2)}.")
+    if missing := [name for name in others if name not in runs]:
+        print(f"Not installed: {'; '.join(missing)}.")
 
 
 def polytopes():
     heading(f"Forward and backward, for {ROWS} rows")
     for shape in [(15, 0, 30)] if quick() else [(100, 50, 50), (15, 0, 30)]:
-        problem, projector, values = given = polytope(shape)
-        runs = {"ontonet, PyTorch": in_torch(*given), "ontonet, JAX": in_jax(*given)}
-        others = {"Π-net": ("pinet", peers.pinet), **peers.EXACT}
-        runs |= {
-            name: least(make(problem))
-            for name, (module, make) in others.items()
-            if installed(module)
-        }
-        (answers, gradient), ours = runs["ontonet, PyTorch"]
-        row = table(
-            f"`polytope{shape}`", "Time", "Times ours", "Violation", "Gradient's difference"
-        )
-        for name, ((y, found), seconds) in runs.items():
-            error = np.linalg.norm(np.asarray(found) - gradient.numpy()) / np.linalg.norm(gradient)
-            row(
-                name,
-                duration(seconds),
-                f"{seconds / ours:,.1f}",
-                f"{problem.violation(y):.0e}",
-                f"{error:.0e}",
-            )
-        notes = [f"Violations under 1e-9: {verdict(problem.violation(answers) < 1e-9)}."]
-        for names, whose, target in (["Π-net"], "Π-net", 10), (peers.EXACT, "the exact layers", 30):
-            if times := [runs[name][1] for name in names if name in runs]:
-                notes.append(
-                    f"{target} times the speed of {whose}: {verdict(min(times) >= target * ours)}."
-                )
-        batch, forward = least(lambda: projector(problem.x, threads=1, **values))  # noqa: B023
-        y, theirs = peers.daqp(problem, 1 if quick() else 20)
-        assert abs(y - batch.positions).max() < 1e-7
-        notes.append(
-            f"Forward alone, the projector takes {duration(forward)} and DAQP's own timer "
-            f"{duration(theirs)}: {theirs / forward:.1f} times (target 2, {verdict(theirs >= 2 * forward)})."
-        )
-        if missing := [name for name in others if name not in runs]:
-            notes.append(f"Not installed: {'; '.join(missing)}.")
-        print("", *notes, sep="\n")
+        race_layers(shape)
+
+
+def time_size(shape, count):
+    problem, projector, values = given = polytope(shape, count)
+    return (
+        least(lambda: on.Projector(projector.rules, projector.shape))[1],
+        least(lambda: projector(problem.x, threads=1, **values))[1],
+        peers.daqp(problem, 1 + 100 // count)[1],
+        in_torch(*given)[1],
+        in_jax(*given)[1],
+    )
 
 
 def sizes():
@@ -108,17 +115,8 @@ def sizes():
         "PyTorch, both passes",
         "JAX, both passes",
     )
-    large = [] if quick() else [((1000, 500, 500), ROWS)]
-    for shape, count in [((100, 50, 50), 1), *large]:
-        problem, projector, values = given = polytope(shape, count)
-        times = (
-            least(lambda: on.Projector(projector.rules, projector.shape))[1],  # noqa: B023
-            least(lambda: projector(problem.x, threads=1, **values))[1],  # noqa: B023
-            peers.daqp(problem, 2 if count > 1 else 100)[1],
-            in_torch(*given)[1],
-            in_jax(*given)[1],
-        )
-        row(f"`polytope{shape}`", count, *map(duration, times))
+    for shape, count in [((100, 50, 50), 1), ((1000, 500, 500), ROWS)][: 1 if quick() else 2]:
+        row(f"`polytope{shape}`", count, *map(duration, time_size(shape, count)))
 
 
 def scenes(count, spread, rows):
@@ -130,55 +128,58 @@ def scenes(count, spread, rows):
     return on.Projector(PILE, (count, 2), sizes=on.Parameter("sizes")), x, sizes
 
 
-def race_boxes(row, name, count, spread, compared, target):
+def race_boxes(count, spread, compared, target):
+    """`repair` gets only the first scenes, and the times are for those."""
     projector, x, sizes = scenes(count, spread, ROWS)
+    every = projector(x, sizes=sizes)
     x, sizes = x[:compared], sizes[:compared]
+
+    def one_by_one():
+        made = (on.Scene(x[k], sizes=sizes[k], rules=PILE) for k in range(compared))
+        return [on.repair(scene, threads=1) for scene in made]
+
     batch, ours = least(lambda: projector(x, sizes=sizes, threads=1))
-    alone, theirs = least(
-        lambda: [
-            on.repair(on.Scene(one, sizes=own, rules=PILE), threads=1)
-            for one, own in zip(x, sizes, strict=True)
-        ]
+    alone, theirs = least(one_by_one)
+    return (
+        f"{every.feasible.sum()} and {(every.status == 'optimal').sum()} of {ROWS}",
+        duration(ours / compared),
+        f"{sum(result.status == 'optimal' for result in alone)} of {compared}",
+        duration(theirs / compared),
+        f"{abs(batch.cost.sum() / sum(result.cost for result in alone) - 1):.1%}",
+        ratio(theirs / ours, target, every.feasible.all()),
     )
-    excess = batch.cost.sum() / sum(result.cost for result in alone) - 1
-    met = verdict(theirs >= target * ours and batch.feasible.all())
-    row(
-        name, len(x), f"{batch.feasible.sum()}, {(batch.status == 'optimal').sum()}",
-        duration(ours / len(x)), sum(result.status == "optimal" for result in alone),
-        duration(theirs / len(x)), f"{excess:.1%}", f"{theirs / ours:,.1f} (target {target}, {met})",
-    )  # fmt: skip
 
 
 def boxes():
     heading("Boxes in a room")
     row = table(
-        "Boxes", "Scenes", "Projector: legal, proved", "Time for each", "`repair`: proved",
-        "Time for each", "Projector's extra cost", "Ratio",
+        "Boxes", "Projector: legal and proved", "Each", "`repair`: proved", "Each",
+        "Costs differ by", "Speed",
     )  # fmt: skip
-    race_boxes(row, "Five, strewn", 5, 1, ROWS, 3)
-    race_boxes(row, "Eight, piled", 8, 0.05, 1 if quick() else 64, 100)
+    row("Five, strewn", *race_boxes(5, 1, ROWS, 3))
+    row("Eight, piled", *race_boxes(8, 0.05, 1 if quick() else 32, 100))
+
+
+def race_threads(projector, x, **values):
+    first, one = least(lambda: projector(x, threads=1, **values))
+    second, two = least(lambda: projector(x, threads=2, **values))
+    same = np.array_equal(first.positions, second.positions)
+    return (
+        f"{len(x):,}",
+        duration(one),
+        duration(two),
+        "yes" if same else "NO",
+        ratio(one / two, 1.7, same),
+    )
 
 
 def threads():
     heading("Two threads")
-    row = table("Batch", "One thread", "Two", "Ratio (target 1.7)", "Same answers")
-    problem, linear, values = polytope((100, 50, 50), 64 * ROWS)
+    row = table("Rules", "Rows", "One thread", "Two", "Same answers", "Speed")
+    problem, projector, values = polytope((100, 50, 50), 64 * ROWS)
+    row("`polytope(100, 50, 50)`", *race_threads(projector, problem.x, **values))
     projector, x, sizes = scenes(5, 1, 16 * ROWS)
-    for name, work in {
-        f"{len(problem.x):,} rows of `polytope(100, 50, 50)`": lambda **o: linear(
-            problem.x, **values, **o
-        ),
-        f"{len(x):,} scenes of five boxes": lambda **o: projector(x, sizes=sizes, **o),
-    }.items():
-        (first, one), (second, two) = (least(lambda: work(threads=k)) for k in (1, 2))  # noqa: B023
-        same = np.array_equal(first.positions, second.positions)
-        row(
-            name,
-            duration(one),
-            duration(two),
-            f"{one / two:.2f}, {verdict(one >= 1.7 * two and same)}",
-            "yes" if same else "NO",
-        )
+    row("Five boxes", *race_threads(projector, x, sizes=sizes))
 
 
 def main():

@@ -159,7 +159,8 @@ def daqp(problem, rounds):
     model = daqp.Model()
     model.setup(np.eye(free.shape[1]), slopes[0], problem.G @ free, bounds[0])
     model.settings = {"primal_tol": 1e-10}
-    starts = None, np.zeros(len(problem.h), np.int32)  # the last row's active set, or none
+    # From no active set; and from the last row's, if there is another.
+    starts = [np.zeros(len(problem.h), np.int32), None][: len(slopes)]
     found, seconds = np.empty_like(slopes), np.empty((len(starts), rounds, len(slopes)))
     for start, lap, row in np.ndindex(seconds.shape):
         model.update(f=slopes[row], bupper=bounds[row], sense=starts[start])
