@@ -1,8 +1,9 @@
 """Generated scenes and damaged inputs. The tests run a few; for many:
 
-    python tests/fuzz.py scenes|bodies|inputs FIRST_SEED COUNT
+    python tests/fuzz.py scenes|bodies|inputs|arrays|gradients FIRST_SEED COUNT
 
 `scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
+`arrays` and `gradients` are the batches of batches.py.
 With a COUNT of 1, a failure is shown in full.
 """
 
@@ -23,6 +24,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import safetensors.numpy
+from batches import check_arrays, check_gradients
 from claims import check_mixed_bodies, check_scene
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
@@ -175,7 +177,13 @@ def main(kind, first, count):
     outcomes, failures = {}, Counter()
     with tempfile.TemporaryDirectory() as folder:
         inputs = functools.partial(check_input, folder=Path(folder))
-        check = {"scenes": check_scene, "bodies": check_mixed_bodies, "inputs": inputs}[kind]
+        check = {
+            "scenes": check_scene,
+            "bodies": check_mixed_bodies,
+            "inputs": inputs,
+            "arrays": check_arrays,
+            "gradients": check_gradients,
+        }[kind]
         for seed in range(int(first), int(first) + int(count)):
             faulthandler.dump_traceback_later(60, exit=True)  # a hang
             try:
@@ -187,7 +195,7 @@ def main(kind, first, count):
                 where = f"{Path(place.filename).name}:{place.lineno}"
                 print(f"python tests/fuzz.py {kind} {seed} 1  # {error!r:.150} {where}", flush=True)
                 failures["false claims" if isinstance(error, AssertionError) else "errors"] += 1
-    if kind == "inputs":
+    if kind not in ("scenes", "bodies"):
         print(dict(Counter(outcomes.values())))
     else:
         report_proofs(outcomes)

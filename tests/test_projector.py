@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+from batches import check_arrays
 from reference import nearest
 
 import ontonet as on
@@ -158,3 +159,20 @@ def test_it_runs_on_a_dask_cluster():
         batch = client.submit(projector, x, b=b).result()
     assert np.array_equal(batch.positions, projector(x, b=b).positions)
     assert batch.multipliers.shape == (40, 24)
+
+
+@pytest.mark.parametrize("first", range(0, 140, 35))
+def test_odd_arrays(first):
+    assert {"refused", "unknown"} < {check_arrays(seed) for seed in range(first, first + 35)}
+
+
+def test_a_masked_number_is_missing():
+    x = np.ma.masked_equal([[1, 2], [3, -999]], -999)
+    assert on.Projector([on.Within(0, 1)], 2)(x).status.tolist() == ["optimal", "unknown"]
+
+
+def test_a_batch_keeps_its_own_inputs():
+    x, b = np.zeros((300_000, 2)), np.ones((300_000, 1))
+    batch = on.Projector([on.Linear([[1, 1]], lower=B)], 2)(x, b=b, threads=2)
+    x[:], b[:] = np.nan, np.nan
+    np.testing.assert_allclose(batch.multipliers, 0.5)

@@ -1,6 +1,7 @@
 #include "solver/batch.hpp"
 
 #include "bindings/module.hpp"
+#include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 #include "solver/options.hpp"
 
@@ -86,6 +87,22 @@ void bind_batch(py::module_& module) {
                         [&](const Context& context) { batch.solve(in, out, work, context); });
             return py::make_tuple(y.array, status, cost, tape.array);
           })
+      .def("copy",  // on one thread, it would take a fifth of the time of a large batch
+           [](const Batch& batch, Table given, int threads) {
+             constexpr py::ssize_t kPart = 1 << 18;
+             Dense<double> copy(std::vector(given.shape(), given.shape() + given.ndim()));
+             const auto from = flat(given);
+             double* to = copy.mutable_data();
+             without_gil(batch, threads, 1, [&](const Context& context) {
+               parallel_for(context, static_cast<int>((std::ssize(from) + kPart - 1) / kPart),
+                            [&](int part) {
+                              const auto rest = from.subspan(part * kPart);
+                              std::copy_n(rest.begin(), std::min(kPart, std::ssize(rest)),
+                                          to + part * kPart);
+                            });
+             });
+             return copy;
+           })
       .def("explain",
            [](const Batch& batch, Table x, Table parameters, double effort) {
              const Batch::Inputs in = inputs_of(batch, x, parameters);

@@ -53,7 +53,7 @@ class GramActiveSet {
     }
     for (std::size_t i = 0; i < count; ++i) {
       const double* pivot = &triangle_[i * count];
-      inverses_[i] = 1 / pivot[i];
+      inverses_[i] = pivot[i] > kDependent / 16 ? 1 / pivot[i] : 0;
       for (std::size_t j = i + 1; j < count; ++j) {
         const double factor = pivot[j] * inverses_[i];
         double* below = &triangle_[j * count];

@@ -13,11 +13,19 @@ constexpr double kUnsolved = std::numeric_limits<double>::quiet_NaN();
 
 // Calls work(worker, begin, end) for blocks of rows, with one worker for each thread.
 template <class Make, class Work>
-void for_each_block(const Context& context, int count, int largest, Make&& make, Work&& work) {
-  const int size = std::clamp(count / context.threads / 4, std::min(largest, 4), largest);
+void for_each_block(const Context& context, int count, const std::optional<DenseRules>& dense,
+                    Make&& make, Work&& work) {
+  constexpr double kRowCells = 2000;    // what any row costs, in cells of the rules
+  constexpr double kThreadCells = 1e6;  // a thread takes longer to start than less work would
+  int threads = context.threads, size = 1;
+  if (dense) {
+    const double cells = count * (kRowCells + dense->rows() * dense->rules.rows.width);
+    threads = static_cast<int>(std::clamp<double>(cells / kThreadCells, 1, threads));
+    size = std::clamp(count / threads / 4, 4, options::batch::kRowsPerTask);
+  }
   const int blocks = (count + size - 1) / size;
   std::atomic<int> next = 0;
-  parallel_for(context, std::min(context.threads, blocks), [&](int) {
+  parallel_for(context, std::min(threads, blocks), [&](int) {
     auto worker = make(std::min(size, count));
     for (int block; (block = next++) < blocks && !context.control.interrupted();)
       work(worker, block * size, std::min(count, (block + 1) * size));
@@ -114,6 +122,7 @@ class Batch::Worker {
         claim = claims_[row - begin];
         std::copy_n(block.y[row - begin], y.size(), y.begin());
         std::copy_n(block.multipliers[row - begin], tape.size(), tape.begin());
+        batch_.dense_->mark_equalities(block, row - begin, tape);
       } else {
         const Outcome outcome = solve_alone(row, search_work);
         claim = {outcome.status, outcome.cost};
@@ -159,8 +168,7 @@ class Batch::Worker {
 void Batch::solve(const Inputs& in, const Outputs& out, double search_work,
                   const Context& context) const {
   for_each_block(
-      context, in.count, dense_ ? options::batch::kRowsPerTask : 1,
-      [&](int rows) { return Worker(*this, in, context, rows); },
+      context, in.count, dense_, [&](int rows) { return Worker(*this, in, context, rows); },
       [&](Worker& worker, int begin, int end) { worker.solve(begin, end, out, search_work); });
 }
 
@@ -194,8 +202,7 @@ void Batch::differentiate(const Solved& in, const Context& context, OnBlock&& on
     if (!together.empty()) on_block(worker.block, together);
   };
   for_each_block(
-      context, in.count, dense_ ? options::batch::kRowsPerTask : 1,
-      [&](int rows) { return Worker(*this, in, context, rows); }, work);
+      context, in.count, dense_, [&](int rows) { return Worker(*this, in, context, rows); }, work);
 }
 
 // On its face, the dense method is linear in x and the bounds.
@@ -204,11 +211,7 @@ void Batch::push_forward(const Solved& in, Rows<const double> dx, Rows<const dou
   auto on_block = [&](dense::Block& block, std::span<const int> rows) {
     for (int k = 0; k < block.count; ++k) {
       std::ranges::copy(dx[rows[k]], block.x[k]);
-      for (int index = 0; index < dense_->rows(); ++index) {
-        const DenseRules::Row& source = dense_->sources[index];
-        const int slot = source.pushed_by(block.multipliers[k][index]).slot;
-        block.lower[k][index] = slot == kNone ? 0 : source.rate * dparameters[rows[k]][slot];
-      }
+      dense_->change_bounds(in.tape[rows[k]], dparameters[rows[k]], block.lower[k]);
     }
     kernel_.propose_on_face(dense_->rules, block);
     for (int k = 0; k < block.count; ++k) std::copy_n(block.y[k], width(), dy[rows[k]].begin());
@@ -231,11 +234,7 @@ void Batch::pull_back(const Solved& in, Rows<const double> dy, Rows<double> dx,
     for (int k = 0; k < block.count; ++k) {
       Vector::Map(dx[rows[k]].data(), size) =
           Vector::Map(dy[rows[k]].data(), size) + Vector::Map(block.pull[k], size);
-      for (int index = 0; index < dense_->rows() && parameters() > 0; ++index) {
-        const DenseRules::Row& source = dense_->sources[index];
-        if (const int slot = source.pushed_by(in.tape[rows[k]][index]).slot; slot != kNone)
-          dparameters[rows[k]][slot] -= source.rate * block.multipliers[k][index];
-      }
+      dense_->pull_from_bounds(in.tape[rows[k]], block.multipliers[k], dparameters[rows[k]]);
     }
   };
   differentiate(in, context, on_block, [&](int row, Derivative& derivative) {

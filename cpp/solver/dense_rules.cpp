@@ -46,7 +46,7 @@ DenseRules::DenseRules(const Problem& problem, std::span<const Origin> origins,
   view(rules.mobility).row(1) = problem.mobility.cwiseMax(1e-300).cwiseInverse();
   sources.resize(rules.columns.stride);
   // The padding after the equalities reads 0 = 0.
-  for (int row = 0; row < rules.first_inequality; ++row) sources[row].sides[0].constant = 0;
+  for (int row = 0; row < rules.first_inequality; ++row) sources[row].bounds[0] = 0;
 
   const State state(problem, problem.start);
   int next[] = {rules.first_inequality, 0};
@@ -64,12 +64,16 @@ DenseRules::DenseRules(const Problem& problem, std::span<const Origin> origins,
     rules.reach[0][row] = rules.share[0][row] * slopes.lpNorm<1>();
     const Origin& origin = origins[term.rule];
     sources[row].rate = origin.sense * scale, sources[row].matrix_row = origin.row;
+    const std::size_t varied = varying_[0].size() + varying_[1].size();
     for (double side : {1, -1}) {
-      sources[row].sides[side < 0] = {term.bound(side) * scale,
-                                      std::isinf(term.bound(side)) ? kNone : origin.slot(side)};
-      if (const auto [constant, slot] = sources[row].sides[side < 0]; slot != kNone)
-        varying_[side < 0].push_back({row, slot, constant, sources[row].rate});
+      const double bound = sources[row].bounds[side < 0] = term.bound(side) * scale;
+      if (std::isfinite(bound) && origin.slot(side) != kNone)
+        varying_[side < 0].push_back({row, origin.slot(side), bound, sources[row].rate});
     }
+    const bool varies = varying_[0].size() + varying_[1].size() > varied;
+    if (!is_equality(term) &&
+        (term.lower == term.upper || (varies && std::isfinite(term.upper - term.lower))))
+      two_sided_.push_back(row);
     if (term.kind != Kind::difference || term.tolerance > 0 || term.soft()) continue;
     const int plus = problem.variable(term.a, term.first);
     const int minus = term.b == kNone ? kNone : problem.variable(term.b, term.second);
@@ -119,8 +123,8 @@ dense::Block DenseRules::make_block(int count) const {
   dense::Block block{count,    states(), by_row(), by_row(), states(),
                      by_row(), states(), by_row(), by_row()};
   for (int row = 0; row < std::ssize(sources); ++row) {
-    block.lower[0][row] = sources[row].sides[0].constant;
-    block.upper[0][row] = sources[row].sides[1].constant;
+    block.lower[0][row] = sources[row].bounds[0];
+    block.upper[0][row] = sources[row].bounds[1];
   }
   for (dense::Table* bounds : {&block.lower, &block.upper}) {
     for (int input = 1; input < count; ++input)
@@ -153,6 +157,34 @@ void DenseRules::set_bounds(std::span<const double> parameters, double* lower,
     for (const auto& [row, slot, constant, rate] : varying_[side]) {
       const double value = parameters[slot];
       bounds[row] = constant + rate * (std::abs(value) < kNoBound ? value : value * kInfinity);
+    }
+  }
+}
+
+void DenseRules::mark_equalities(const dense::Block& block, int input,
+                                 std::span<double> multipliers) const {
+  for (int row : two_sided_) {
+    if (multipliers[row] == 0 && block.lower[input][row] == block.upper[input][row])
+      multipliers[row] = std::numeric_limits<double>::min();
+  }
+}
+
+void DenseRules::change_bounds(std::span<const double> multipliers,
+                               std::span<const double> dparameters, double* dbounds) const {
+  std::fill_n(dbounds, sources.size(), 0.0);
+  for (int side : {0, 1}) {
+    for (const auto& [row, slot, constant, rate] : varying_[side]) {
+      if ((multipliers[row] < 0) == side) dbounds[row] = rate * dparameters[slot];
+    }
+  }
+}
+
+void DenseRules::pull_from_bounds(std::span<const double> multipliers, const double* dbounds,
+                                  std::span<double> dparameters) const {
+  for (int side : {0, 1}) {
+    for (const auto& [row, slot, constant, rate] : varying_[side]) {
+      const double factors[] = {0, rate};  // a branch on the sign could not be foreseen
+      dparameters[slot] -= factors[(multipliers[row] < 0) == side] * dbounds[row];
     }
   }
 }

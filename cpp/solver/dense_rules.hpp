@@ -20,17 +20,19 @@ class DenseRules {
   // As in snap.hpp, for one input.
   void snap(dense::Block& block, int input) const;
 
-  // A row is its term times `scale`. A bound is `constant` + rate·parameters[slot].
+  // An equality binds even where it need not push, so this gives it a multiplier that is not 0.
+  void mark_equalities(const dense::Block& block, int input, std::span<double> multipliers) const;
+  // The change in each bound that pushes; and the transpose, which subtracts from the parameters'.
+  void change_bounds(std::span<const double> multipliers, std::span<const double> dparameters,
+                     double* dbounds) const;
+  void pull_from_bounds(std::span<const double> multipliers, const double* dbounds,
+                        std::span<double> dparameters) const;
+
+  // A row is its term times a scale, and so `rate` times a row of a matrix, if it came from one.
   struct Row {
-    struct Side {
-      double constant;
-      int slot = kNone;
-    };
-    Side sides[2] = {{-kInfinity}, {kInfinity}};
+    double bounds[2] = {-kInfinity, kInfinity};  // with every parameter at 0
     double rate = 0;
     int matrix_row = kNone;
-
-    const Side& pushed_by(double multiplier) const { return sides[multiplier < 0]; }
   };
   std::vector<Row> sources;
   dense::Rules rules;
@@ -42,6 +44,7 @@ class DenseRules {
     double scale;
   };
 
+  // It is constant + rate·parameters[slot].
   struct Bound {
     int row, slot;
     double constant, rate;
@@ -50,6 +53,7 @@ class DenseRules {
   void eliminate();
 
   std::vector<Difference> differences_;
+  std::vector<int> two_sided_;     // rows that were not eliminated, and whose bounds may be equal
   std::vector<Bound> varying_[2];  // the lower and the upper bounds that are parameters
 };
 

@@ -24,6 +24,8 @@ def floats(value: Any, what: str, *, none: float = math.nan) -> Floats:
     """Copy to an array of floats, in which `None` becomes `none`."""
     try:
         array = np.asarray(value)
+        if array is not value and isinstance(value, np.ndarray) and np.ma.is_masked(value):
+            array = np.ma.filled(value.astype(object), none)
         if array.dtype == object:
             array = np.where(np.equal(array, None), none, array)
         if array.dtype.kind in "biufO":

@@ -131,9 +131,14 @@ class Projector:
                 proved only if that is cheap; `repair` searches about 700 times as long.
             values: The value of each parameter, which broadcasts over the batch.
         """
-        numbers = {name: floats(value, name) for name, value in values.items()}
-        rows, parameters = self._align(np, floats(x, "x"), numbers)
-        return Batch(self, rows, parameters, effort_of(effort), thread_count(threads))
+        cores = thread_count(threads)
+
+        def own(value: Any, name: str) -> Floats:  # the batch reads it again, when it is asked to
+            is_plain = type(value) is np.ndarray and value.dtype == np.float64
+            return self._core.copy(value, cores) if is_plain else floats(value, name)
+
+        numbers = {name: own(value, name) for name, value in values.items()}
+        return Batch(self, *self._align(np, own(x, "x"), numbers), effort_of(effort), cores)
 
     def _align(self, xp: ModuleType, x: Any, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """States and parameters, each flat after the batch's axes. Those are 1 if all share them.

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from batches import check_gradients, derivatives
 from projectors import CASES
+
+import ontonet as on
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -28,3 +31,19 @@ def test_both_modes_match_central_differences(name, seed):
     pulled = projector._core.pull_back(*solved, g, 1)
     along = sum(np.vdot(one, other) for one, other in zip(pulled, tangents, strict=True))
     assert along == pytest.approx(np.vdot(g, dy), rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("first", range(0, 120, 40))
+def test_degenerate_rules_and_piles(first):
+    assert [check_gradients(seed) for seed in range(first, first + 40)].count("smooth") > 30
+
+
+@pytest.mark.parametrize("weights", [None, on.Parameter("w")], ids=["dense", "general"])
+@pytest.mark.parametrize(("weight", "kept"), [(None, 0), (1, 1 / 5)], ids=["hard", "soft"])
+def test_an_equality_binds_where_it_already_holds(weights, weight, kept):
+    twice = on.Linear([[1, 1], [1, 1]], on.Parameter("low"), on.Parameter("high"), weight=weight)
+    projector = on.Projector([twice], 2, weights=weights)
+    values = {name: np.array(1.0) for name in projector.parameters}
+    y, forward, backward, _ = derivatives(projector, np.array([1.0, 0]), values, np.ones(2))
+    assert y.tolist() == [1, 0]
+    np.testing.assert_allclose([forward, backward], kept, atol=1e-9)
