@@ -73,7 +73,7 @@ namespace sparse {
 inline constexpr int kShortColumn = 40, kLongColumn = 200, kFewRows = 100;
 inline constexpr std::size_t kLargestFactor = 150'000'000;  // entries: under 2 GB
 inline constexpr double kHeaviestFactor = 1e11;             // multiplications: about a minute
-inline constexpr double kProductsWorthAFactor = 300;
+inline constexpr double kProductsWorthAFactor = 60;
 inline constexpr int kMostProducts = 2000, kRefinements = 3;  // in one solve
 inline constexpr double kIteratedPrecision = 1e-7;
 // Shares added to the diagonal, so that rounding cannot make a pivot 0.

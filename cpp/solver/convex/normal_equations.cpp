@@ -207,7 +207,7 @@ bool NormalEquations::iterate(const Array& b, double precision, int steps, Array
 Array NormalEquations::solve(const Array& b, Budget& budget, double precision) {
   Array y;
   if (iterating_) {
-    const double affordable = work_ / 4 / static_cast<double>(rows_->nonZeros());
+    const double affordable = work_ / 2 / static_cast<double>(rows_->nonZeros());
     const int steps =
         factorable_ ? static_cast<int>(std::min<double>(affordable, kMostProducts)) : kMostProducts;
     if (iterate(b, std::min(precision, kIteratedPrecision), steps, y, budget) || !factorable_ ||
