@@ -226,6 +226,33 @@ class Layout:
                 misses.append(max(-gap, gap - rule.gap, -at, at - length, askew))
             yield min(misses)
 
+    def walkable(self, rule, slack=0):
+        """Where the disc's centre can go, if its radius is less by `slack`."""
+        radius, scene = rule.width / 2 - slack, self.scene
+        ignored = self.select([] if rule.ignore is None else rule.ignore)
+        blocking = [
+            self.shape(i).buffer(self.radii[i] + radius, 64)
+            for i in self.select(None)
+            if i not in ignored and (scene.sizes[i].any() or self.radii[i])
+            if rule.height is None or self.extent(i, np.eye(3)[2])[0] < rule.height
+        ]
+        free = self._floor_plan(self._rooms(0)[-1]).buffer(-radius, 64) - shapely.union_all(
+            blocking
+        )
+        start = shapely.Point(rule.start[:2])
+        return shapely.union_all([part for part in shapely.get_parts(free) if part.covers(start)])
+
+    def out_of_reach(self, rule, slack=1e-5):
+        """The objects that the disc cannot come near."""
+        area, limit = self.walkable(rule, slack), rule.width / 2 + rule.reach + abs(slack) * 2
+        return [
+            i for i in self.select(rule.objects)
+            if not area.distance(self.shape(i)) <= limit + self.radii[i]
+        ]  # fmt: skip
+
+    def reachable(self, rule):
+        yield rule.width * bool(self.out_of_reach(rule))
+
     def implies(self, rule):
         yield (self.states[:, rule.a] - self.states[:, rule.b])[self.select(rule.objects)].max()
 

@@ -8,8 +8,11 @@ import ontonet as on
 from ontonet.rules.base import RULES
 
 
-def furnished_room(seed, count=None, noise=0.35):
-    """A room of 10 to 40 objects under all the layout words, and its planted positions and yaws."""
+def furnished_room(seed, count=None, noise=0.35, walkway=None):
+    """A room of 10 to 40 objects under all the layout words, and its planted positions and yaws.
+
+    With `walkway`, a disc that wide can go from the door and touch all that stands on the floor.
+    """
     rng = np.random.default_rng(seed)
     count = count or int(rng.integers(10, 41))
     width, depth = np.sqrt(count * 2.2) * rng.uniform(0.85, 1.2, 2)
@@ -22,23 +25,32 @@ def furnished_room(seed, count=None, noise=0.35):
         on.NoOverlap(),
         on.KeepOut(door.bounds[:2], door.bounds[2:]),
     ]
-    bodies, taken = [], [door]
-    while len(bodies) < count:
+    bodies, taken, entrance = [], [door], [0.95, 0.45]
+    for _ in range(2000 if walkway else 10**9):
+        if len(bodies) == count:
+            break
         body, new_rules, support = _propose(rng, outline, bodies)
         shape = _footprint(body)
         others = [other for k, other in enumerate(taken) if support is None or k != support + 1]
         if (
             room.buffer(1e-9).covers(shape)
             and not shapely.intersects(shape.buffer(-1e-9), others).any()
+            and not (
+                walkway and support is None and _blocks(room, entrance, walkway, [*bodies, body])
+            )
         ):
             bodies.append(body)
             taken.append(shape)
             rules += new_rules
+    count = len(bodies)
     position, size, radius, yaw, turn = (np.array([body[k] for body in bodies]) for k in range(5))
     floor = np.isclose(position[:, 2], size[:, 2] / 2 + radius)
     shapes = {"sizes": size, "radii": radius, "turn": turn, "locked": np.outer(floor, [0, 0, 1])}
     layout = Layout(on.Scene(position, yaw=yaw, **shapes))
     rules += [_relation(rng, layout) for _ in range(count // 2)]
+
+    if walkway:
+        rules.append(on.Reachable(np.flatnonzero(floor).tolist(), entrance, walkway))
 
     asked = np.concatenate([rule.turned(layout.scene) for rule in rules])
     free = (turn == "free") | ((turn == "auto") & np.isin(np.arange(count), asked))
@@ -46,6 +58,15 @@ def furnished_room(seed, count=None, noise=0.35):
     start_yaw = yaw + free * (rng.normal(0, 20, count) + quarters) + (turn == "quarter") * quarters
     start = position + rng.normal(0, noise, position.shape) * ~layout.scene.locked
     return on.Scene(start, yaw=start_yaw, rules=rules, **shapes), position, yaw
+
+
+def _blocks(room, start, width, bodies):
+    """Whether any body on the floor is out of reach, with a hundredth of the width to spare."""
+    shapes = [_footprint(body) for body in bodies if body[0][2] <= body[1][2] / 2 + body[2] + 1e-9]
+    radius = 0.505 * width
+    free = room.buffer(-radius) - shapely.union_all(shapely.buffer(shapes, radius))
+    parts = [part for part in shapely.get_parts(free) if part.covers(shapely.Point(start))]
+    return not parts or shapely.distance(parts[0], shapes).max() > radius * 1.001
 
 
 def _footprint(body):

@@ -22,6 +22,7 @@ from ontonet.rules.directions import Aligned, Facing
 from ontonet.rules.distances import Distance, Far, Near, NoOverlap
 from ontonet.rules.logic import AllOf, AnyOf
 from ontonet.rules.parameter import Parameter
+from ontonet.rules.reachable import Reachable
 from ontonet.rules.regions import KeepOut, Within
 from ontonet.rules.relations import (
     Above,
@@ -41,7 +42,7 @@ from ontonet.rules.walls import AgainstWall
 from ontonet.scenes.documents import scene_from_dict, scene_to_dict
 from ontonet.scenes.files import read_scenes, write_scenes
 from ontonet.scenes.objects import Some
-from ontonet.scenes.result import Conflict, Result, Status, Violation
+from ontonet.scenes.result import Conflict, Result, Status, Violation, Walkway
 from ontonet.scenes.scene import Scene
 from ontonet.scenes.schema import scene_schema
 from ontonet.scenes.solve import check, repair, repair_many
@@ -102,6 +103,7 @@ __all__ = [
     "Parameter",
     "Progress",
     "Projector",
+    "Reachable",
     "Result",
     "RightOf",
     "Rule",
@@ -112,6 +114,7 @@ __all__ = [
     "Status",
     "Tuned",
     "Violation",
+    "Walkway",
     "Within",
     "check",
     "check_gradient",

@@ -198,6 +198,19 @@ def repair_many(
 def check(
     problem: Problem, x: _Floats | None, tolerance: float, threads: int, /
 ) -> list[_Finding] | None: ...
+def plan_walkways(
+    corners: _A,
+    counts: _A,
+    radii: _A,
+    owners: _A,
+    blocks: _A,
+    prices: _Floats,
+    width: float,
+    reach: float,
+    tolerance: float,
+    targets: list[int],
+    /,
+) -> tuple[_Floats, list[_Floats], _Floats]: ...
 def instruction_sets() -> list[str]: ...
 def linearise(problem: Problem, x: _Floats, /) -> tuple[_Floats, _Floats]: ...
 def numbers_within(

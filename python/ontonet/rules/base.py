@@ -79,6 +79,7 @@ class Rule(_Declared):
     word: ClassVar[str] = "rule"
     physical: ClassVar[bool] = False  # which part of the LOGOS energy it counts in; else logic
     turning: ClassVar[bool] = False  # whether it may ask objects to turn
+    by_cuts: ClassVar[bool] = False  # whether it takes several solves to meet
     weight: float | None = field(default=None, kw_only=True)
     priority: float | None = field(default=None, kw_only=True)
 
@@ -152,6 +153,8 @@ def require_one_solve(rules: Iterable[Rule]) -> None:
                 f"rule {index} ({rule.word}) has a priority, which only repair can honour; "
                 "give it a weight instead"
             )
+        if rule.by_cuts:
+            raise InputError(f"rule {index} ({rule.word}) is one that only repair can meet")
 
 
 class Dropped(Rule):

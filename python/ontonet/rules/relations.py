@@ -122,7 +122,7 @@ class On(PairRule, word="on"):
     overhang: Numbers = 0.0
 
     def constrain(self, to: Lowering) -> None:
-        if not self._means_floor(to.objects):
+        if not self.means_floor(to.objects):
             return super().constrain(to)
         up, members = _up(to), to.objects.select(self.a)
         level = floor_levels(to.objects, to.rules)[members]
@@ -136,10 +136,10 @@ class On(PairRule, word="on"):
             to.build.exempt(a, b, False)
 
     def permit(self, to: Lowering) -> None:
-        if not self._means_floor(to.objects):
+        if not self.means_floor(to.objects):
             to.build.exempt(*pairs(to.objects, self.a, self.b), False)
 
-    def _means_floor(self, objects: Objects) -> bool:
+    def means_floor(self, objects: Objects) -> bool:
         if not isinstance(self.b, str) or self.b != "floor":
             return False
         try:

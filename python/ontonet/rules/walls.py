@@ -30,6 +30,12 @@ def rooms_among(scene: Objects, rules: Sequence[Rule]) -> list[Within]:
     return sorted(rooms, key=extent) if len(rooms) > 1 else rooms
 
 
+def all_walls(room: Within, scene: Objects) -> list[Wall]:
+    """Those of its polygon, and those of its box."""
+    walls = room.walls(scene)
+    return walls if room.polygon is None else walls + Within(room.lower, room.upper).walls(scene)
+
+
 def floor_levels(scene: Objects, rules: Sequence[Rule]) -> Floats:
     """For each object, the bottom of the innermost of its rooms that has one; or else 0."""
     levels = np.zeros(len(scene))

@@ -337,6 +337,6 @@ def scene_to_dict(item: Scene | Result) -> Document:
             "methods": list(item.methods),
             "conflict": [{"rule": c.rule, "objects": list(c.objects)} for c in item.conflict],
         }
-        if scene._has_priorities:
+        if scene._takes_rounds and any(rule.priority is not None for rule in scene.rules):
             document["result"]["dropped"] = item.dropped
     return document

@@ -1,6 +1,7 @@
 """Pictures of scenes from above, before and after repair."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,14 @@ from ontonet.checks import Floats
 from ontonet.figures import PLAIN, new_figure, save_figure
 from ontonet.io.storage import PathLike
 from ontonet.rules.regions import KeepOut
-from ontonet.scenes.result import Conflict, Result, find_violations
+from ontonet.scenes.result import (
+    Conflict,
+    Result,
+    Walkway,
+    describe_dropped,
+    find_violations,
+    find_walkways,
+)
 from ontonet.scenes.scene import Scene
 
 if TYPE_CHECKING:
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
 
 MOST_LABELS = 80
 CALM, FAULT, LOCKED, INK = "#4f8fc0", "#d9480f", "#8d99a6", "#22303c"
+WALKWAY, WALKED = "#e3f2dc", "#5a9e46"
 
 
 def plot_results(results: Sequence[Result], path: PathLike | None = None) -> Figure:
@@ -82,13 +91,21 @@ def draw_result(before: Axes, after: Axes, result: Result) -> None:
         axes.tick_params(labelsize=8, colors=LOCKED)
         axes.spines[:].set_visible(False)
 
+    faults = (
+        [*result.conflict, *(v for v in result.violations if v.rule in result._dropped)]
+        if result._dropped
+        else result.conflict
+    )
     _draw_objects(before, scene, scene.positions, scene.yaw, old, colours(scene, broken))
-    _draw_objects(after, scene, result.positions, result.yaw, new, colours(scene, result.conflict))
+    _draw_objects(after, scene, result.positions, result.yaw, new, colours(scene, faults))
     _draw_moves(after, result, old)
+    _draw_walkways(before, scene, find_walkways(scene, result._tolerance))
+    _draw_walkways(after, scene, result.walkways)
     title = "Before" if scene.id is None else f"{scene.id}, before"
     before.set_title(f"{title}: {len(broken)} violation{'s' * (len(broken) != 1)}", **PLAIN)
     after.set_title(f"After: {result.status}, cost {result.cost:.4g}", **PLAIN)
-    lines = [str(item) for item in result.conflict[:4]] + ["..."] * (len(result.conflict) > 4)
+    notes = [*map(str, result.conflict), *describe_dropped(result)]
+    lines = notes[:4] + ["..."] * (len(notes) > 4)
     after.set_xlabel("\n".join(lines), color=FAULT, fontsize=8, **PLAIN)
 
 
@@ -158,3 +175,24 @@ def _draw_moves(axes: Axes, result: Result, old: list[Floats]) -> None:
             *start[moved].T, *moves[moved].T, angles="xy", scale_units="xy", scale=1,
             width=0.004 if few else 0.001, color=INK, alpha=0.6 if few else 0.3,
         )  # fmt: skip
+
+
+def _draw_walkways(axes: Axes, scene: Scene, walkways: list[Walkway]) -> None:
+    """The floor that the disc sweeps on each clear way, and the line of each blocked one."""
+    from matplotlib.collections import LineCollection, PolyCollection
+
+    half_circle = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 13))
+    swept = []
+    for way in walkways:
+        points, radius = way.points @ [1, 1j], vars(scene.rules[way.rule])["width"] / 2
+        for start, end in pairwise([points[0], *points]) if not way.miss else ():
+            cap = radius * half_circle * np.exp(1j * np.angle(end - start))
+            outline = np.r_[end + cap, start - cap]
+            swept.append(np.c_[outline.real, outline.imag])
+    axes.add_collection(PolyCollection(swept, color=WALKWAY, zorder=0), autolim=False)
+    for blocked, colour in (True, FAULT), (False, WALKED):
+        lines = [way.points for way in walkways if bool(way.miss) == blocked]
+        style = ":" if blocked else "-"
+        axes.add_collection(LineCollection(lines, color=colour, lw=0.8, ls=style), autolim=False)
+    for start in {tuple(way.points[0]) for way in walkways}:
+        axes.plot(*start, "o", color=WALKED, ms=5)

@@ -11,6 +11,7 @@ from ontonet.rules.base import Dropped
 from ontonet.scenes.result import Result, Status
 from ontonet.scenes.rounds import Rounds
 from ontonet.scenes.scene import Scene
+from ontonet.scenes.walkways import repair_with_walkways
 
 type Rules = frozenset[int]
 NONE: Rules = frozenset()
@@ -24,8 +25,8 @@ SAME_COST = 1e-6  # relative, as in the checker
 
 
 def repair_by_priority(scene: Scene, rounds: Rounds, effort: float, start: Result | None) -> Result:
-    if not scene._has_priorities:
-        return rounds.solve(scene, effort, start)
+    if all(rule.priority is None for rule in scene.rules):
+        return repair_with_walkways(scene, rounds, effort, start)
     return _Search(scene, rounds, effort).run(start)
 
 
@@ -46,7 +47,7 @@ class _Search:
     def run(self, start: Result | None) -> Result:
         whole = self.trials[NONE] = self.solve(NONE, self.effort * TRIAL_EFFORT, start)
         if whole.status != Status.INFEASIBLE:  # it may be just as it is without priorities
-            plain = self.rounds.solve(self.scene, self.effort, start, share=0.5)
+            plain = repair_with_walkways(self.scene, self.rounds, self.effort, start, share=0.5)
             if plain.feasible:
                 return plain
         if whole.feasible:
@@ -103,7 +104,9 @@ class _Search:
     ) -> Result:
         rules = enumerate(self.rules)
         kept = [Dropped(rule, lenient) if k in drops else rule for k, rule in rules]
-        result = self.rounds.solve(self.scene.replace(rules=kept), effort, start, share=0.5)
+        result = repair_with_walkways(
+            self.scene.replace(rules=kept), self.rounds, effort, start, share=0.5
+        )
         work = UNKNOWN_TRIAL if result.status == Status.UNKNOWN else 1
         self.budget -= work * max(1, len(self.scene) / ROOM_SIZED)
         return result

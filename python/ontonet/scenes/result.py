@@ -16,6 +16,7 @@ from ontonet.collection import collector_paused
 from ontonet.errors import InputError
 from ontonet.io.storage import PathLike
 from ontonet.rules.base import Rule
+from ontonet.rules.reachable import Floor, Reachable
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.scene import Scene
 
@@ -70,6 +71,27 @@ class Violation(Conflict):
         return f"{super().__str__()}: off by {self.amount:.4g}{' (soft)' if self.soft else ''}"
 
 
+@dataclass(frozen=True, eq=False)
+class Walkway:
+    """The way that a Reachable rule's disc takes to an object. If it is blocked, the best try."""
+
+    rule: int
+    object: str
+    points: Floats  # that the disc's centre joins, from the start
+    miss: float  # the most by which anything on the way would have to move; 0 if it is clear
+
+
+def find_walkways(scene: Scene, tolerance: float) -> list[Walkway]:
+    walkways = []
+    for index, rule in enumerate(scene.rules):
+        if isinstance(rule, Reachable):
+            floor = Floor(rule, scene, scene.rules)
+            found = floor.survey(scene.positions, scene.yaw, tolerance, floor.prices())
+            ways = zip(found.targets.tolist(), found.ways, found.misses.tolist(), strict=True)
+            walkways += [Walkway(index, scene.name(k), way, miss) for k, way, miss in ways]
+    return walkways
+
+
 def _identify(
     scene: Objects, rules: Sequence[Rule], rule: int, objects: list[int]
 ) -> tuple[int, tuple[str, ...], str]:
@@ -91,6 +113,12 @@ def find_violations(
     findings = _core.check(scene._problem, x, tolerance, threads)
     if findings is None:
         raise InputError("too many pairs overlap to list: the limit is about 10 million")
+    if scene._takes_rounds:
+        findings += [
+            (way.rule, [scene.index_of[way.object]], way.miss, False)
+            for way in find_walkways(scene, tolerance)
+            if way.miss
+        ]
     worst: dict[tuple[int, tuple[str, ...], str], Violation] = {}
     with collector_paused() if len(findings) > MANY else nullcontext():
         for rule, objects, amount, soft in findings:
@@ -164,9 +192,14 @@ class Result:
     @cached_property
     def violations(self) -> list[Violation]:
         """The rules that still do not hold, soft and dropped ones too."""
-        if self._solved is not self.original:
+        if self.original._takes_rounds:
             return find_violations(self.scene, None, self._tolerance, 1)
         return find_violations(self.original, self._x, self._tolerance, 1)
+
+    @cached_property
+    def walkways(self) -> list[Walkway]:
+        """One for each object of each Reachable rule."""
+        return find_walkways(self.scene, self._tolerance)
 
     @cached_property
     def conflict(self) -> list[Conflict]:

@@ -64,7 +64,7 @@ class Scene(Objects):
         )  # fmt: skip
         self.id = id
         self.rules = as_rules(rules)
-        self._has_priorities = any([rule.priority is not None for rule in self.rules])  # noqa: C419
+        self._takes_rounds = any([r.by_cuts or r.priority is not None for r in self.rules])  # noqa: C419
         self.edges = None if edges is None else self._read_edges(edges)
         lowering = Lowering(self, self.rules)
         self._structure, self._probes = lowering.finish(), lowering.probes

@@ -48,7 +48,7 @@ def repair(
     _require_scene(scene)
     absolute, seconds = _limits(tolerance, time_limit)
     poll = None if progress is None else _Poll(progress, 1)
-    if scene._has_priorities:
+    if scene._takes_rounds:
         rounds = Rounds(absolute, seconds, thread_count(threads), poll)
         result = repair_by_priority(scene, rounds, effort_of(effort), start)
         if poll:
@@ -150,7 +150,7 @@ def _repair_here(
     threads: int,
     poll: _Poll | None = None,
 ) -> list[Result]:
-    if not any(scene._has_priorities for scene in scenes):
+    if not any(scene._takes_rounds for scene in scenes):
         problems = [scene._problem for scene in scenes]
         outcomes = _core.repair_many(problems, tolerance, seconds, effort, threads, poll)
         return [Result(*both, tolerance) for both in zip(scenes, outcomes, strict=True)]
