@@ -33,7 +33,8 @@ def test_check_agrees_with_shapely():
         rng = np.random.default_rng(seed)
         count = int(rng.integers(2, 16))
         x, sizes = rng.uniform(0, 6, (count, 2)), rng.uniform(0.1, 1.5, (count, 2))
-        radii, yaw = rng.uniform(0.1, 0.6, count) * (rng.random(count) < 0.2), rng.uniform(0, 360, count)
+        radii = rng.uniform(0.1, 0.6, count) * (rng.random(count) < 0.2)
+        yaw = rng.uniform(0, 360, count)
         sizes[rng.random((count, 2)) < 0.1] = sizes[radii > 0] = 0
         if seed % 2:  # on a grid, many gaps are exactly as wide as the disc
             x, sizes, yaw = np.round(x * 2) / 2, np.ceil(sizes * 2) / 2, np.round(yaw / 90) * 90
@@ -114,7 +115,8 @@ def test_it_may_be_dropped_or_outrank_others():
 def test_it_passes_under_lamps_and_over_rugs():
     def blocked(**settings):
         rules = [on.Within([0, 0, 1], [4, 6, 4]), on.Reachable(2, [1, 0.5], 0.8, **settings)]
-        positions, sizes = [[2, 2, 3.25], [2, 4, 1], [2, 5.5, 1.5]], [[4, 1, 0.5], [4, 1, 0.01], [1] * 3]
+        positions = [[2, 2, 3.25], [2, 4, 1], [2, 5.5, 1.5]]
+        sizes = [[4, 1, 0.5], [4, 1, 0.01], [1] * 3]
         return bool(missed(on.Scene(positions, sizes=sizes, rules=rules)))
 
     assert not blocked(height=2, ignore=1)
