@@ -5,13 +5,22 @@
 With --quick they only show that they still run, and the docs stay as they are.
 """
 
+import platform
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 from common import ROOT, quick
 
 BLOCK = r"(<!-- bench: {} -->\n).*?(<!-- end -->)"
+
+
+def machine():
+    """Each block names its own, as they need not be run together."""
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = processor[1].replace("(R)", "") if processor else platform.machine()
+    return f"Measured on {name}, with Python {platform.python_version()}."
 
 
 def main():
@@ -30,7 +39,8 @@ def main():
         if not quick():
             text = pages[name].read_text()
             block = re.search(BLOCK.format(name), text, re.S)
-            pages[name].write_text(f"{text[: block.end(1)]}{tables}\n{text[block.start(2) :]}")
+            before, after = text[: block.end(1)], text[block.start(2) :]
+            pages[name].write_text(f"{before}{tables}\n{machine()}\n\n{after}")
 
 
 if __name__ == "__main__":
