@@ -15,6 +15,11 @@ from ontonet.cli import main
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def skip_without_frameworks(text):
+    for name in re.findall(r"^import (torch|jax)$", text, re.M):
+        pytest.importorskip(name)
+
+
 @pytest.fixture(autouse=True)
 def in_a_copy(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -25,6 +30,7 @@ def in_a_copy(tmp_path, monkeypatch):
     "path", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name
 )
 def test_an_example(path, capsys):
+    skip_without_frameworks(path.read_text())
     runpy.run_path(str(path), run_name="__main__")  # each asserts its own result
     assert capsys.readouterr().out
 
@@ -34,6 +40,7 @@ def test_a_page(page):
     text, names = page.read_text(), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
         if language == "python":
+            skip_without_frameworks(code)
             exec(compile(code, str(page), "exec"), names)
         elif language == "json":
             with open("block.json", "w") as file:

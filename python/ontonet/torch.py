@@ -5,6 +5,7 @@ derivative serves neither `torch.func.grad` nor forward mode, so an `autograd.Fu
 """
 
 import functools
+import inspect
 import secrets
 import weakref
 from typing import TYPE_CHECKING, Any
@@ -88,7 +89,7 @@ class Repair(torch.nn.Module):
         )
         if len(operations.projector.shape) > 1:
             y = y.unflatten(-1, operations.projector.shape)
-        return y.to(x.device) if torch.is_tensor(x) else y, codes
+        return y.to(x.device) if torch.is_tensor(x) and not x.is_cpu else y, codes
 
     def extra_repr(self) -> str:
         return f"{self.projector}, pull={self._handle.operations.pull:g}"
@@ -178,6 +179,10 @@ _PULL_BACK = _define(
 
 class _Function(torch.autograd.Function):
     """Each takes the key first. Under `vmap`, each other tensor gains a leading axis."""
+
+    def __init_subclass__(cls) -> None:
+        # PyTorch asks for it at each call, which would take longer than the solve of a small batch.
+        cls.forward.__signature__ = inspect.signature(cls.forward)  # type: ignore[attr-defined]
 
     @classmethod
     def vmap(cls, info: Any, dims: Any, key: Any, *inputs: Any) -> Any:
