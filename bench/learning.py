@@ -88,7 +88,7 @@ def main():
         "ontonet",
         "With `freeze`",
         "Random features",
-        "File; the peer's state",
+        "The memory's file; the peer's state",
         "Targets",
     )
     first = None

@@ -4,6 +4,7 @@ Times are of one thread. Words on the command line choose among the parts.
 """
 
 import copy
+from collections import deque
 from functools import partial
 from itertools import pairwise, starmap
 
@@ -93,10 +94,11 @@ def small_batches():
         train = train.rows(rng.permutation(len(train.y)))
         ends = np.cumsum([len(train.y) // 5, *rng.integers(1, 11, 5 if quick() else 200)])
         model, times = classifier(seed).fit(*train.rows(slice(ends[0]))[:2]), []
+        versions = deque(maxlen=11)
         for rows in starmap(slice, pairwise(ends)):
-            before = copy.copy(model)
+            versions.append(copy.copy(model))
             times.append(cpu_timed(partial(model.partial_fit, *train.rows(rows)[:2]))[1])
-        churn = np.mean(model.predict(test.x) != before.predict(test.x))
+        churn = np.mean([a != b for a, b in pairwise(one.predict(test.x) for one in versions)])
         refit = classifier(seed).fit(*train.rows(slice(ends[-1]))[:2])
         scores = [one.score(*test[:2]) for one in (model, refit)]
         later = train.rows(slice(ends[-1], None))

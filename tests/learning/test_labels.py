@@ -111,7 +111,7 @@ def test_several_labels_in_stages_stay_coherent(freeze, picked):
     for top in "ab":
         rows = frame[top] >= picked
         model.extend(x[rows], frame.loc[rows, [top, top + "1", top + "2"]])
-    assert model.evaluate(unseen, truth).hierarchical.f1 > 0.85
+    assert model.evaluate(unseen, truth).hierarchical.f1 > 0.9
     anywhere = np.random.default_rng(2).normal(size=(300, 5))
     for edge in TREE.edges:
         parent, child = model.predict_proba(anywhere, classes=edge).T
@@ -124,4 +124,4 @@ def test_corrections_with_several_labels():
     shards = [make(TREE, multilabel=True).fit(x[k::2], frame[k::2]) for k in range(2)]
     model = on.OntologyClassifier.merge(shards).forget("b").calibrate(*marked(2))
     assert model.classes_.tolist() == ["a1", "a2", "a"]
-    assert model.score(unseen, truth[model.classes_], truth.a) > 0.8
+    assert model.score(unseen, truth[model.classes_]) > 0.95

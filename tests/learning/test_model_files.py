@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import fuzz
@@ -190,3 +192,95 @@ def test_text_is_embedded_as_the_public_vectors_were(data):
     np.testing.assert_allclose(
         model.set_params(encoder=None).decision_function(vectors), scores, atol=0.1
     )
+
+
+def holds(array, row):
+    """Whether any run of its numbers, along either axis, is a scaled or shifted copy of the row."""
+    lines = [line for side in (array, array.T) for line in np.atleast_2d(side).astype(float)]
+    windows = np.lib.stride_tricks.sliding_window_view
+    runs = [run for line in lines if len(line) >= len(row) for run in windows(line, len(row))[:2]]
+    return any(np.ptp(run) and abs(np.corrcoef(run, row)[0, 1]) > 0.999 for run in runs)
+
+
+@pytest.mark.parametrize(
+    "stages", [[[1]], [[1], [1]], [[30, 30, 1]], [[30, 30], [1]], [[5] * 40 + [1]]]
+)
+@pytest.mark.parametrize("settings", [{}, {"freeze": True}, {"multilabel": True}])
+def test_the_shared_file_holds_no_row(stages, settings):
+    rng, model, rows = np.random.default_rng(0), on.OntologyClassifier(width=8, **settings), []
+    for sizes in stages:
+        y = np.repeat(np.arange(len(sizes)), sizes)
+        x = rng.normal(rng.normal(0, 2, (len(sizes), 24))[y])
+        model.extend(x, [f"{len(rows)}.{k}" for k in y])
+        rows.append(x[-1])
+    model.save("model")
+    shared, private = map(safetensors.numpy.load_file, ("model", "model.memory"))
+    copies = [copy for row in rows for copy in (row, row - shared["centre"])]
+    assert not any(holds(array, copy) for array in shared.values() for copy in copies)
+    assert any(holds(array, copy) for array in private.values() for copy in copies)
+
+
+def test_the_shared_file_alone_gives_every_answer(tmp_path):
+    model = on.OntologyClassifier(width=8).fit(WORLD.X, WORLD.kind)
+    model.save("model")
+    assert (tmp_path / "model.memory").stat().st_mode & 0o777 == 0o600
+    (tmp_path / "model.memory").rename("elsewhere.memory")
+    shared = on.OntologyClassifier.load("model")
+    for call in "predict", "predict_proba", "decision_function", "novelty":
+        assert (getattr(shared, call)(WORLD.X * 1.2) == getattr(model, call)(WORLD.X * 1.2)).all()
+    for change in lambda: shared.extend(WORLD.X, WORLD.kind), lambda: shared.forget("dog"):
+        with pytest.raises(on.InputError, match=r"model\.memory"):
+            change()
+    assert "dog" not in on.OntologyClassifier.load("elsewhere.memory").forget("dog").classes_
+
+
+def test_a_kill_between_the_two_writes_loses_nothing():
+    on.OntologyClassifier(width=4, steps=1).fit(WORLD.X, WORLD.kind).save("model")
+    code = """import os, ontonet as on
+model, replace = on.OntologyClassifier.load("model").extend([[9] * 10], ["new"]), os.replace
+os.replace = lambda *paths: (replace(*paths), os._exit(9))
+model.save("model")"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
+    old = on.OntologyClassifier.load("model")
+    assert "new" not in old.classes_
+    with pytest.raises(on.InputError, match="load it by itself"):
+        old.forget("dog")
+    on.OntologyClassifier.load("model.memory").save("model")
+    assert "new" in on.OntologyClassifier.load("model").forget("dog").classes_
+
+
+def test_the_commands_that_correct():
+    for name, rows in ("a", TABLE.group != "plant"), ("b", TABLE.group == "plant"):
+        TABLE[rows].to_csv(f"{name}.csv")
+        run("learn", f"{name}.csv", "-o", name, "--set", "width=16", *LABELS)
+    run("merge", "a", "b", "-o", "model")
+    run("rename", "model", "plant", "flora")
+    run("forget", "model", "vehicle", "horse")
+    run("calibrate", "model", "a.csv")
+    assert "did you mean" in run("forget", "model", "flor", status=2)
+    answers = pd.read_csv(io.StringIO(run("predict", "model", "b.csv", "--novelty")))
+    assert set(answers.group) == {"flora"} and answers.novelty.between(0, 1).all()
+    assert not {"horse", "car"} & set(on.OntologyClassifier.load("model").classes_)
+
+
+@pytest.mark.parametrize("columns", [["tags"], ["left", "up"]])
+def test_several_labels_from_a_table(columns):
+    table = pd.DataFrame({"p": [-1, -1, 1, 1], "q": [-1, 1, -1, 1]}).assign(
+        tags=["left", "left; up", "", "up"], left=[1, 1, 0, 0], up=[False, True, False, True]
+    )
+    pd.concat([table[["p", "q", *columns]]] * 9).to_csv("rows.csv", index=False)
+    learn("rows.csv", "--multilabel", *(word for one in columns for word in ("--label", one)))
+    answers = [row[0] for row in csv.reader(io.StringIO(run("predict", "model", "rows.csv")))]
+    assert answers[1:5] == ["left", "left|up", "", "up"]
+    assert json.loads(run("evaluate", "model", "rows.csv", "--json"))["accuracy"] == 1
+
+
+def test_the_commands_do_not_wait_for_scikit_learn():
+    TABLE.to_csv("rows.csv")
+    code = """import sys
+from ontonet.cli import main
+main("learn rows.csv -o model --label kind --ignore group".split(), standalone_mode=False)
+assert "sklearn" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    code = code.replace("learn rows.csv -o model --label kind", "predict model rows.csv")
+    subprocess.run([sys.executable, "-c", code.replace('"sklearn"', '"scipy.sparse"')], check=True)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import ontonet as on
 from ontonet.cli.learning import (
     column_options,
     labels_of,
+    learner,
     load,
     load_rows,
     replacing_output,
@@ -19,10 +19,10 @@ from ontonet.cli.shell import say
 from ontonet.errors import InputError, located
 
 if TYPE_CHECKING:
-    from ontonet.learning.classifier import OntologyClassifier
+    from ontonet.learning.learner import Learner
 
 
-def _correct(path: str, output: str | None, change: Callable[[OntologyClassifier], Any]) -> None:
+def _correct(path: str, output: str | None, change: Callable[[Learner], Any]) -> None:
     require_model_output(output or path)
     model = load(path)
     with located(path):
@@ -60,7 +60,7 @@ def rename(path: str, names: Sequence[str], output: str | None) -> None:
 def merge(paths: Sequence[str], output: str) -> None:
     """Make one model from several that were trained on other rows or other classes."""
     require_model_output(output)
-    model = on.OntologyClassifier.merge([load(path) for path in paths])
+    model = learner().merge([load(path) for path in paths])
     model.save(output)
     say(model.summary())
 

@@ -1,5 +1,6 @@
 """`ontonet explore`."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,8 @@ def explore(
         subject = Subject(model, np.zeros((0, 0)), {})
     if data:
         rows = load_rows(data, model, True, columns)
+        # The columns have been matched, so scikit-learn need not miss their names.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
         assert rows.y is not None
         names = rows.labels or [f"level {k}" for k in range(rows.y.shape[1])]
         levels = {name: rows.y[:, : k + 1] if k else rows.y[:, 0] for k, name in enumerate(names)}

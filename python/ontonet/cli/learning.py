@@ -22,7 +22,7 @@ from ontonet.io.text import decode
 from ontonet.learning.encoder_files import DEFAULT_ENCODER
 
 if TYPE_CHECKING:
-    from ontonet.learning.classifier import OntologyClassifier
+    from ontonet.learning.learner import Learner
 
 
 _YES = "1", "1.0", "true"
@@ -53,9 +53,7 @@ def column_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def load_rows(
-    source: str, model: OntologyClassifier, labelled: bool, options: dict[str, Any]
-) -> Data:
+def load_rows(source: str, model: Learner, labelled: bool, options: dict[str, Any]) -> Data:
     """A model that has learned knows its columns."""
     names = [name for name in [options["text"] or getattr(model, "text_name_", None)] if name]
     wanted = Wanted(
@@ -83,12 +81,10 @@ def load_rows(
             if len(y) != len(data.x):
                 raise InputError(f"{len(y):,} labels for {len(data.x):,} rows")
         data = data._replace(y=y.reshape(len(y), -1))
-    # The columns were matched above, so scikit-learn need not miss their names.
-    warnings.filterwarnings("ignore", "X does not have valid feature names")
     return data
 
 
-def labels_of(data: Data, model: OntologyClassifier) -> Any:
+def labels_of(data: Data, model: Learner) -> Any:
     """With several labels a row: columns of 0 and 1, or cells that list classes between | or ;."""
     assert data.y is not None
     if not model.multilabel:
@@ -114,14 +110,21 @@ def _twin(path: str) -> str:
     return path.removesuffix(".memory") if path.endswith(".memory") else f"{path}.memory"
 
 
-def load(path: str, encoder: str | None = None) -> OntologyClassifier:
-    model = on.OntologyClassifier.load(path, encoder=encoder)
+def learner() -> type[Learner]:
+    """Other commands need not wait for this import."""
+    from ontonet.learning.learner import Learner
+
+    return Learner
+
+
+def load(path: str, encoder: str | None = None) -> Learner:
+    model = learner().load(path, encoder=encoder)
     model.progress = True
     return model
 
 
-def fit(model: OntologyClassifier, source: str, options: dict[str, Any]) -> None:
-    data, first = load_rows(source, model, True, options), not model.__sklearn_is_fitted__()
+def fit(model: Learner, source: str, options: dict[str, Any]) -> None:
+    data, first = load_rows(source, model, True, options), not hasattr(model, "classes_")
     with located(source), warnings.catch_warnings(record=True) as caught:
         model.extend(data.x, labels_of(data, model))
     for warning in caught:
@@ -134,16 +137,16 @@ def fit(model: OntologyClassifier, source: str, options: dict[str, Any]) -> None
         model.feature_names_in_ = np.array(data.features, object)
 
 
-def _settings(pairs: Sequence[str], known: dict[str, Any]) -> dict[str, Any]:
-    settings = {}
+def _set_all(model: Learner, pairs: Sequence[str]) -> None:
+    from ontonet.learning.learner import SETTINGS
+
     for key, _, value in (pair.partition("=") for pair in pairs):
-        if key not in known.keys() - {"ontology", "progress"}:
-            raise InputError(f"--set: {unknown('setting', key, known)}")
+        if key not in SETTINGS:
+            raise InputError(f"--set: {unknown('setting', key, sorted(SETTINGS))}")
         try:
-            settings[key] = json.loads(value.lower().replace("none", "null"))
+            setattr(model, key, json.loads(value.lower().replace("none", "null")))
         except ValueError:
-            settings[key] = value
-    return settings
+            setattr(model, key, value)
 
 
 def encoder_for(name: str | None, columns: dict[str, Any]) -> str | None:
@@ -177,7 +180,7 @@ def learn(
 ) -> None:  # fmt: skip
     """Learn a new model from a CSV, Excel, Parquet or NumPy file."""
     require_model_output(output, data=source, labels=columns["labels"], taxonomy=ontology)
-    model = on.OntologyClassifier(
+    model = learner()(
         on.Ontology.read(ontology) if ontology else None,
         encoder=encoder_for(encoder, columns),
         freeze=freeze,
@@ -185,7 +188,8 @@ def learn(
         random_state=seed,
         progress=True,
     )
-    fit(model.set_params(**_settings(pairs, model.get_params())), source, columns)
+    _set_all(model, pairs)
+    fit(model, source, columns)
     model.save(output)
     say(model.summary())
 
@@ -205,7 +209,7 @@ def extend(
     """Teach a model new classes, a finer level or more rows. It needs no old rows."""
     require_model_output(output or path, data=source, labels=columns["labels"], taxonomy=ontology)
     model = load(path, encoder)
-    model.set_params(**_settings(pairs, model.get_params()))
+    _set_all(model, pairs)
     model.ontology = on.Ontology.read(ontology) if ontology else model.ontology
     fit(model, source, columns)
     model.save(output or path)

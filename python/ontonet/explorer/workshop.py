@@ -4,13 +4,14 @@ import copy
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 import ontonet as on
-from ontonet.learning.classifier import OntologyClassifier, Snapshot
+from ontonet.learning.classifier import OntologyClassifier
+from ontonet.learning.learner import Snapshot
 
 PACE = 1 / 40  # seconds between snapshots, at least: the toy world would be over in a blink
 MOST_SCORED = 1000  # rows
@@ -117,7 +118,8 @@ class Workshop:
 
     def _watch(self, now: Snapshot) -> None:
         self.history(now)
-        self.shown, self.message = now.model, f"{self._doing}: step {now.step:,}"
+        self.shown = cast("OntologyClassifier", now.model)
+        self.message = f"{self._doing}: step {now.step:,}"
         time.sleep(max(0, self._due - time.monotonic()))
         self._running.wait()
         self._due = time.monotonic() + PACE

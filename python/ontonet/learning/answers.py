@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
-import scipy.special
+import scipy
 from numpy.typing import NDArray
 
 from ontonet.checks import Floats

@@ -1,8 +1,7 @@
 """Fitting the probabilities to held-out rows."""
 
 import numpy as np
-import scipy.optimize
-import scipy.special
+import scipy
 
 from ontonet.checks import Bools, Floats
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-import scipy.sparse
+import scipy
 from numpy.typing import NDArray
 
 from ontonet.learning.catalogue import Catalogue

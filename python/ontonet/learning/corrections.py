@@ -100,8 +100,10 @@ def _kept(models: Sequence[Knowledge], outputs: list[list[int]], count: int) -> 
     for known, own in zip(models, outputs, strict=True):
         kept = known.remembered
         assert isinstance(kept, Kept)
-        part = kept.renumbered(own, count, silent=not np.diff(kept.marks.indptr).all())
-        part = part.only((np.diff(part.marks.indptr) > 0) | (np.diff(kept.marks.indptr) == 0))
+        # Where some rows have no class, one that loses its last is still a row without the others.
+        bare = not np.diff(kept.marks.indptr).all()
+        part = kept.renumbered(own, count, silent=bare)
+        part = part.only(bare | (np.diff(part.marks.indptr) > 0))
         named = np.isin(np.arange(count), own) if known.catalogue.several else None
         # Shards of the same classes have rows of their own, even where two are alike.
         joined = (

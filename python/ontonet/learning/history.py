@@ -11,7 +11,7 @@ from ontonet.learning.pictures import plot_history
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ontonet.learning.classifier import OntologyClassifier, Snapshot
+    from ontonet.learning.learner import Learner, Snapshot
 
 
 class Moment(NamedTuple):
@@ -22,7 +22,7 @@ class Moment(NamedTuple):
     pressure: float
 
 
-def level_accuracy(model: OntologyClassifier, X: Any, y: Any) -> float | None:
+def level_accuracy(model: Learner, X: Any, y: Any) -> float | None:
     """As the paper has it: by the best score among the level's classes. `None` if untaught."""
     names, truths = model.classes_.astype(str), np.asarray(y).astype(str)
     columns = np.flatnonzero(np.isin(names, truths))

@@ -18,7 +18,8 @@ DOUBT = 4  # a class of n rows also gets this / (n + 1) of the variance within o
 LEAST_DOUBT = 0.05  # less is not worth drawing
 BALANCE = 0.7  # a class of n rows is drawn in proportion to n to this power
 COARSE = 0.25  # the weight of rows that name only an ancestor of their class
-DROPOUT, JITTER = 0.6, 0.3  # with several labels a row: on the neurons, and on the features
+DROPOUT, JITTER = 0.5, 0.4  # with several labels a row: on the neurons, and on the features
+FEW_FEATURES = 64  # fewer overfit less and lose more to noise, so they get less of it
 GROUP, SEEDS, ROUND = 512, 32, 24  # outputs that compete at a time, their nuclei, and their steps
 
 
@@ -223,7 +224,7 @@ def plan_marks(known: Knowledge, material: Material, replay: bool) -> Lesson:
     assert kept is not None
     marks = kept.marks @ known.catalogue.ancestry(known.classes)
     arrays = for_engine(material.rows) | {
-        "jitter": JITTER * isinstance(material.rows, np.ndarray),
+        "jitter": JITTER * min(1, len(material.frame.unit) / FEW_FEATURES) ** 0.5,
         "labels": np.arange(count),
         "label_starts": marks.indptr,
         "label_outputs": marks.indices,

@@ -1,20 +1,15 @@
 """What a fitted estimator can answer."""
 
 import copy
-import html
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ontonet.checks import Bools, Floats, between, brief, thread_count, whole
+from ontonet.checks import Bools, Floats, between, brief, floats, thread_count, whole
 from ontonet.errors import InputError, located, one_of
 from ontonet.io.storage import PathLike
 from ontonet.learning.answers import Answers
@@ -31,7 +26,7 @@ from ontonet.learning.marks import MarkAnswers
 from ontonet.learning.metrics import Evaluation
 from ontonet.learning.network import Network
 from ontonet.learning.ownership import Ownership
-from ontonet.learning.rows import Matrix, Singles, as_sparse, check_size, chunks
+from ontonet.learning.rows import Matrix, Singles, check_size, chunks
 from ontonet.learning.targets import listed, read_targets
 from ontonet.learning.teaching import some_weights
 from ontonet.learning.text import load_encoder
@@ -42,11 +37,11 @@ from ontonet.progress import Reporter, reporter
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DIRECT = np.dtype(np.float32), np.dtype(np.float64)  # what the engine reads as it is
+ENGINE_TYPES = np.dtype(np.float64), np.dtype(np.float32)  # what the engine reads as it is
 
 
-class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """The half of `OntologyClassifier` that changes nothing."""
+class Model:
+    """The half of a `Learner` that changes nothing."""
 
     freeze: bool
     multilabel: bool
@@ -55,6 +50,8 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     progress: Reporter | bool
     target_names_: list[str] | None
     text_name_: str | None
+    n_features_in_: int
+    feature_names_in_: NDArray[Any]
     _fingerprint: Fingerprint | None
 
     def _knowing(self, known: Knowledge) -> Self:
@@ -66,7 +63,9 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Answers:
         """Each call takes this once, so a stage in another thread cannot change it midway."""
         if "_answers" not in self.__dict__:
-            check_is_fitted(self)
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
         return self._answers
 
     @property
@@ -82,22 +81,19 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.encoder is not None:
             X, fingerprint = self._embedded(X, self._fingerprint)
             self._fingerprint = fingerprint if first else self._fingerprint
-        plain = type(X) is np.ndarray and X.dtype in _DIRECT and X.shape[1:] == (features,)
+        plain = type(X) is np.ndarray and X.dtype in ENGINE_TYPES and X.shape[1:] == (features,)
         if plain and len(X) and "feature_names_in_" not in self.__dict__:
             return X
-        try:
-            x = validate_data(
-                self,
-                X,
-                reset=first,
-                dtype=_DIRECT[::-1],
-                accept_sparse=True,
-                ensure_all_finite=False,
-            )
-        except ValueError as error:
-            hint = "; for texts, set encoder=" if "convert string" in str(error) else ""
-            raise InputError(f"{error}{hint}") from None
-        return as_sparse(x) if scipy.sparse.issparse(x) else np.asarray(x)
+        return self._validated(X, first)
+
+    def _validated(self, X: Any, first: bool) -> Matrix:
+        x = X if type(X) is np.ndarray and X.dtype in ENGINE_TYPES else floats(X, "X")
+        if x.ndim != 2 or not x.size:
+            raise InputError(f"X needs rows of features; got the shape {x.shape}")
+        self.n_features_in_ = x.shape[1] if first else self.n_features_in_
+        if x.shape[1] != self.n_features_in_:
+            raise InputError(f"X has {x.shape[1]} features, and the model {self.n_features_in_}")
+        return x
 
     def _embedded(self, texts: Any, expected: Fingerprint | None) -> tuple[Singles, Fingerprint]:
         if not isinstance(self.encoder, str | os.PathLike):
@@ -312,12 +308,6 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "_answers" in self.__dict__
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        tags.classifier_tags.multi_label = self.multilabel is True
-        return tags
-
     def summary(self) -> str:
         """What the model knows, in words."""
         known, owners = self._known, self.ownership_.owners
@@ -328,18 +318,3 @@ class Model(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             f"{known.network.depth} block(s) of {len(owners):,} neurons, {owned:,} of them owned "
             f"by a branch, and {self.free_neurons_:,} more free"
         )
-
-    def _html_summary(self) -> str:
-        if not self.__sklearn_is_fitted__():
-            return ""
-        return f"<pre>{html.escape(self.summary())}</pre>{self.ontology_._repr_html_()}"
-
-    def _repr_html_inner(self) -> str:
-        return f"{super()._repr_html_inner()}{self._html_summary()}"
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """Notebooks ask for this first, and scikit-learn's own would leave the summary out."""
-        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle:
-            bundle["text/html"] += self._html_summary()
-        return bundle

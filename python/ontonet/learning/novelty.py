@@ -18,6 +18,7 @@ from ontonet.learning.warp import Warp
 POOLED = 10  # rows in a landmark, at least, so that it gives no row away
 PROBES = 4000  # samples that stand for rows yet to come
 QUIRKS = 10  # a cell of so many rows owes half of its shape to chance
+DRIFT = 0.1  # real rows are stranger than the probes, by this share of their spread
 FADE_FROM = 198  # of LEVELS: the probabilities fade for rows stranger than 99% of the usual
 LEVELS = np.linspace(0, 1, 201)
 
@@ -55,7 +56,8 @@ class Novelty:
         if not known.catalogue.several:
             np.maximum.at(allowances, cells.outputs, reaches * (cells.sizes < POOLED))
         draft = cls(unit, landmarks, allowances, LEVELS)
-        return draft.fitted(draft.strangeness(known, probes, outputs))
+        strangeness = draft.strangeness(known, probes, outputs)
+        return draft.fitted(strangeness + DRIFT * strangeness.std())
 
     def strangeness(self, known: Knowledge, centred: Singles, outputs: Singles) -> Floats:
         squares = _squared_distances(centred / self.unit, self.landmarks)

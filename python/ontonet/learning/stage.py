@@ -16,7 +16,7 @@ from ontonet.learning.material import take_in
 from ontonet.learning.memory import Cells
 from ontonet.learning.network import Network
 from ontonet.learning.recipe import Recipe
-from ontonet.learning.rows import Matrix, Taught, check_size
+from ontonet.learning.rows import Matrix, Taught, check_size, for_engine
 from ontonet.learning.training import Trainer
 from ontonet.learning.zipping import refit_rows, zip_top
 from ontonet.progress import Reporter
@@ -25,7 +25,8 @@ Watcher = Callable[[str, int, int, float, Knowledge], object]
 SHARPENING = 4.0  # of the softmax, for each unit of label smoothing
 PASSES, SPARSE_PASSES, MARKED_PASSES = 35, 8, 100  # over the new rows
 RECALL = 0.6  # learning afresh from the cells alone takes this share of a first stage's steps
-BRIEF_RATE, LINEAR_RATE = 0.15, 0.03  # shares of `learning_rate`
+HEAD_START = 0.5  # and learning on from the linear discriminant, this share
+BRIEF_RATE, GENTLE_RATE = 0.13, 0.03  # shares of `learning_rate`
 # The share of a brief stage's samples for each new row, for each new class, and for all of them.
 STRESS, FRESH_STRESS, MOST_STRESS = 1 / 128, 1 / 16, 1 / 8
 WIDE = 2048  # with more dense features, the rate falls in proportion
@@ -158,12 +159,22 @@ class Stage:
         rows = self.known.rows if recalled else self.material.added
         sizes = rows, self.fresh, len(self.known.outcomes), lesson.rarest_share()
         steps = self.recipe.steps_for(passes, *sizes)
-        return math.ceil(RECALL * steps) if recalled and not self.recipe.steps else steps
+        share = min(RECALL if recalled else 1, HEAD_START if self.known.linear else 1)
+        return self.recipe.steps or math.ceil(share * steps)
 
     def _rate(self) -> float:
-        share = LINEAR_RATE if self.known.linear and not self.brief else 1.0
-        share *= BRIEF_RATE if self.brief else 1.0
+        share = GENTLE_RATE if self.known.linear else 1.0
+        if self.brief:  # any step churns old answers, so it is firm only where it corrects
+            share = BRIEF_RATE if self._is_surprised() else GENTLE_RATE
         return self.recipe.learning_rate * share * min(1, WIDE / max(self.network.features, 1))
+
+    def _is_surprised(self) -> bool:
+        """Whether the network gets any of the new rows wrong."""
+        if self.fresh or self.known.catalogue.several:
+            return True
+        new, predictor = slice(-self.material.added, None), self.network.predictor()
+        best = predictor.best(for_engine(self.material.rows[new]), 1)
+        return not np.array_equal(best, self.material.outputs[new])
 
     def _paces(self, blank: Bools, travel: float) -> Floats | float:
         """At a low rate, outputs that start at 0 learn faster, to reach the size of the others."""

@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from ontonet.checks import Bools, Ints, brief
 from ontonet.errors import InputError
@@ -59,6 +58,8 @@ def read_targets(y: Any, count: int, kept: Bools | None = None) -> Targets:
         width = max(map(len, table))  # paths of uneven depth
         table = np.array([[*row, *[""] * (width - len(row))] for row in table], object)
     if table.ndim == 2 and table.shape[1] == 1:
+        from sklearn.utils.validation import column_or_1d
+
         table = column_or_1d(table, warn=True)
     if table.ndim not in (1, 2) or len(table) != count or not table.size:
         raise InputError(f"y needs a label or a path for each of {count} rows; got {table.shape}")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from ontonet.checks import Floats, floats, require
 from ontonet.errors import InputError, located
