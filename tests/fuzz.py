@@ -1,9 +1,10 @@
 """Generated scenes and damaged inputs. The tests run a few; for many:
 
-    python tests/fuzz.py scenes|bodies|inputs|arrays|gradients FIRST_SEED COUNT
+    python tests/fuzz.py scenes|bodies|inputs|arrays|gradients|rules|language FIRST_SEED COUNT
 
 `scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
-`arrays` and `gradients` are the batches of batches.py.
+`arrays` and `gradients` are the batches of batches.py. `rules` are random rules over small
+integers, against brute force; `language` is damaged rules, on a frame with every kind of column.
 With a COUNT of 1, a failure is shown in full.
 """
 
@@ -29,6 +30,7 @@ from claims import check_mixed_bodies, check_scene
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
 from planting import CONVEX
+from records import check_language, check_rules
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
@@ -183,6 +185,8 @@ def main(kind, first, count):
             "inputs": inputs,
             "arrays": check_arrays,
             "gradients": check_gradients,
+            "rules": check_rules,
+            "language": check_language,
         }[kind]
         for seed in range(int(first), int(first) + int(count)):
             faulthandler.dump_traceback_later(60, exit=True)  # a hang

@@ -252,6 +252,8 @@ void bind_structure(py::module_& module) {
            [](Structure& s, H a, H b, H leeway) {
              add_all(s, {Verb::bearing}, {.a = a, .b = b, .upper = leeway});
            })
+      .def("whole", [](Structure& s, H a, H axis,
+                       H step) { add_all(s, {Verb::whole}, {.a = a, .first = axis, .nx = step}); })
       .def("never", [](Structure& s, H a) { add_all(s, {Verb::never}, {a}); })
       .def("exempt",
            [](Structure& s, H first, H second, bool contained) {

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   ontonet::bind_model(module);
   ontonet::bind_repair(module);
   ontonet::bind_batch(module);
+  ontonet::bind_records(module);
   ontonet::bind_logos(module);
   ontonet::bind_walkways(module);
   module.def("instruction_sets", instruction_sets);

@@ -8,6 +8,7 @@ namespace ontonet {
 void bind_model(py::module_& module);
 void bind_repair(py::module_& module);
 void bind_batch(py::module_& module);
+void bind_records(py::module_& module);
 void bind_logos(py::module_& module);
 void bind_walkways(py::module_& module);
 

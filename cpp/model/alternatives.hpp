@@ -1,7 +1,8 @@
-// The ways in which an either-or term can hold: a choice's options, and the sides of two boxes.
+// The ways in which an either-or term can hold: a choice's options, the sides of two boxes, and the
+// whole numbers below and above a place.
 #pragma once
 
-#include "model/tolerance.hpp"
+#include "model/cells.hpp"
 
 namespace ontonet {
 
@@ -42,8 +43,10 @@ class Pins {
 struct Alternative {
   int index;
   double rise;  // Σ weight·move² from the state to the nearest that obeys it, or less
-  Vec3 normal;  // of a side: normal·(x_a − x_b) ≥ need
-  double need;
+  Vec3 normal = Vec3::Zero();  // of a side: normal·(x_a − x_b) ≥ need
+  double need = 0;
+  double effort = 0;  // in a record: as in a Price
+  std::uint64_t movers = ~0ull;
 };
 
 // Moving a row's value by v costs at least v² / (aᵀWa + softness).
@@ -64,11 +67,39 @@ inline Term side_term(Term pair, const Alternative& side, bool taken) {
   return pair;
 }
 
+// The term that keeps a whole number at most `steps` or, for the index 1, above that.
+inline Term rounding_term(Term whole, double steps, int index) {
+  const double bound = (std::floor(steps) + index) * std::exchange(whole.nx, 1);
+  whole.kind = Kind::difference;
+  whole.lower = index ? bound : -kInfinity, whole.upper = index ? kInfinity : bound;
+  return whole;
+}
+
+// Visits the terms that an alternative assumes. A whole number is split at `steps`.
+template <class Visit>
+void for_each_assumption(const Term& term, double steps, const Alternative& taken,
+                         const Problem& problem, Visit&& visit) {
+  if (term.kind == Kind::apart) return visit(side_term(term, taken, true));
+  if (term.kind == Kind::whole) return visit(rounding_term(term, steps, taken.index));
+  for (const Term& part : problem.options_of(term)[taken.index]) visit(part);
+}
+
 // An alternative that locks rule out has an infinite rise. A pair's yaws must not be open.
 template <class Visit>
-void for_each_alternative(const Term& term, const State& state, const Pins& pins,
-                          const Context& context, Visit&& visit) {
+void for_each_alternative(const Term& term, double steps, const State& state, const Pins& pins,
+                          const Cells& cells, const Context& context, Visit&& visit) {
   const Problem& problem = state.problem;
+  if (term.kind != Kind::apart && !problem.cells.empty()) {
+    auto offer = [&](int index, std::span<const Term> parts) {
+      const auto [rise, effort, movers] = cells.price(parts, state, context);
+      visit(Alternative{.index = index, .rise = rise, .effort = effort, .movers = movers});
+    };
+    for (int index = 0; index < 2 && term.kind == Kind::whole; ++index)
+      offer(index, std::array{rounding_term(term, steps, index)});
+    for (int index = 0; index < term.second && term.kind == Kind::choice; ++index)
+      offer(index, problem.options_of(term)[index]);
+    return;
+  }
   if (term.kind == Kind::choice) {
     for (int index = 0; index < term.second; ++index) {
       double most = 0;
@@ -81,7 +112,7 @@ void for_each_alternative(const Term& term, const State& state, const Pins& pins
         if (freedom > 0 || !holds(part, state, context))
           most = std::max(most, rise_to_mend(excess, freedom));
       }
-      visit(Alternative{index, most, Vec3::Zero(), 0});
+      visit(Alternative{index, most});
     }
     return;
   }
@@ -96,8 +127,9 @@ void for_each_alternative(const Term& term, const State& state, const Pins& pins
     const double need = axis.need + term.lower, along = axis.normal.dot(pair.offset);
     const double freedom = mobility.dot(axis.normal.cwiseAbs2()) + term.softness;
     for (double sense : {1.0, -1.0}) {
-      Alternative side{index++, rise_to_mend(need - sense * along, freedom), sense * axis.normal,
-                       need};
+      Alternative side{
+          index++, rise_to_mend(need - sense * along, freedom), sense * axis.normal, need,
+          0,       1ull << term.a % 64 | 1ull << term.b % 64};
       if (freedom == 0 && holds(side_term(term, side, true), state, context)) side.rise = 0;
       if (!pair.b.is_endless(side.normal)) visit(side);
     }

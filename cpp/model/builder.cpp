@@ -150,6 +150,9 @@ class Builder {
         term.upper = body(s.a).size * upper * kPi / 180, term.lower = -term.upper;
         term.tolerance = tolerance_for(body(s.a).size);
         return add(term, into);
+      case Verb::whole:
+        term.kind = Kind::whole, term.nx = s.nx, term.lower = term.upper = 0;
+        return add(term, into);
       case Verb::never:
         term.kind = Kind::never, term.lower = body(s.a).size;
         return add(term, into);

@@ -20,6 +20,10 @@ Slope body_slope(const Term& term, const State& state) {
   }
 }
 
+double any_value_of(const Term& term, const State& state) {
+  return evaluate(term, state, [](int, double) {});
+}
+
 double choice_violation(const Term& term, const State& state) {
   double least = kInfinity;
   for (const auto& option : state.problem.options_of(term)) {

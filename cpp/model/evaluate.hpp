@@ -25,6 +25,7 @@ template <class Emit>
   }
   if (term.kind == Kind::linear) return linear(term, state, emit);
   if (term.kind == Kind::custom) return custom(term, state, emit);
+  if (term.kind == Kind::whole) return whole(term, state, emit);
   if (term.kind == Kind::never) return 0;
 
   const Problem& problem = state.problem;
@@ -42,8 +43,12 @@ template <class Emit>
   return slope.value;
 }
 
-inline double value_of(const Term& term, const State& state) {
-  return evaluate(term, state, [](int, double) {});
+// Rows are worth inlining, and the other kinds are not.
+double any_value_of(const Term& term, const State& state);
+[[gnu::always_inline]] inline double value_of(const Term& term, const State& state) {
+  if (term.kind == Kind::difference) return difference(term, state, [](int, double) {});
+  if (term.kind == Kind::linear) return linear(term, state, [](int, double) {});
+  return any_value_of(term, state);
 }
 
 double choice_violation(const Term& term, const State& state);

@@ -1,5 +1,6 @@
 // difference: f = nx · (x[a, i] − x[b, j]), or without b.
 // linear:     f = Σ coefficient · x[variable].
+// whole:      f = x[a, i], less the nearest multiple of nx.
 #pragma once
 
 #include "model/state.hpp"
@@ -32,6 +33,13 @@ inline long double precise_value(std::span<const Entry> entries, const Vector& x
   for (const auto& [variable, coefficient] : entries)
     sum += static_cast<long double>(coefficient) * x[variable];
   return sum;
+}
+
+template <class Emit>
+double whole(const Term& term, const State& state, Emit&& emit) {
+  const int variable = state.problem.variable_of(term);
+  emit(variable, 1.0);
+  return state.x[variable] - term.nx * std::rint(state.x[variable] / term.nx);
 }
 
 }  // namespace ontonet

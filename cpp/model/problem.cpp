@@ -15,7 +15,7 @@ bool Group::allows(const Body& a, const Body& b) const {
 }
 
 bool Problem::is_constant(const Term& term) const {
-  if (term.kind == Kind::difference) {
+  if (term.kind == Kind::difference || term.kind == Kind::whole) {
     return mobility[variable(term.a, term.first)] == 0 &&
            (term.b == kNone || mobility[variable(term.b, term.second)] == 0);
   }
@@ -35,6 +35,7 @@ bool Problem::depends_on_turn(const Term& term) const {
     case Kind::linear:
     case Kind::radial:
     case Kind::custom:
+    case Kind::whole:
     case Kind::never:
     case Kind::choice:
       return false;
@@ -169,6 +170,7 @@ Problem Problem::isolate(std::span<const Term> chosen, std::vector<int>& objects
 
 void Problem::classify() {
   traits = {};
+  bool record = !cells.empty();
   auto note = [&](const Term& term) {
     const bool turned = depends_on_turn(term), convex = is_convex(term);
     const bool straight = term.straight() || term.kind == Kind::never;
@@ -181,6 +183,7 @@ void Problem::classify() {
     traits.curved |= turned || !(straight || term.either());
     traits.unsized |= term.tolerance == 0;
     traits.choices |= term.kind == Kind::choice;
+    record |= term.kind == Kind::whole;
     traits.rigid |= term.kind == Kind::radial && term.lower == term.upper && !term.soft();
   };
   std::ranges::for_each(terms, note);
@@ -197,6 +200,39 @@ void Problem::classify() {
   traits.differences &= !traits.balls;
   traits.searchable &= !traits.balls;
   traits.curved |= traits.balls || (has_groups() && turning());
+  if (record) find_cells();
+}
+
+void Problem::find_cells() {
+  cells.resize(start.size());
+  const auto [lowest, highest] = hard_bounds();
+  for (int k = 0; k < std::ssize(cells); ++k)
+    cells[k] = {cells[k].charge, cells[k].aim, 0, !has_groups() && !turning(),
+                lowest[k],       highest[k]};
+  auto tie = [&](const Term& term) {
+    if (term.kind == Kind::choice || term.kind == Kind::never) return;
+    if (term.kind == Kind::linear) {
+      for (const Entry& entry : entries_of(term)) cells[entry.variable].lone = false;
+    } else if (term.kind != Kind::difference && term.kind != Kind::whole) {
+      for_each_object(term, [&](int object) {
+        for (int k = 0; k < stride; ++k) cells[variable(object, k)].lone = false;
+      });
+    } else if (term.b != kNone) {
+      cells[variable_of(term)].lone = cells[variable(term.b, term.second)].lone = false;
+    } else if (term.soft()) {
+      cells[variable_of(term)].lone = false;
+    }
+  };
+  for (const Term& term : terms) {
+    tie(term);
+    if (term.kind == Kind::whole && !term.soft()) cells[variable_of(term)].step = term.nx;
+  }
+  for (const auto& option : options) {
+    for (const Term& term : option) {
+      tie(term);
+      if (term.kind == Kind::whole) cells[variable_of(term)].lone = false;
+    }
+  }
 }
 
 void Problem::find_chain() {

@@ -55,6 +55,21 @@ struct Callback {
   Call call;
 };
 
+// A variable of a record: a row of a table, or any problem with whole numbers.
+struct Cell {
+  static constexpr double kSquared = -1;
+  double charge = kSquared;  // or else what any change costs, however large; 0 if it is missing
+  double aim = 0;            // with a charge: where it would rather be, once it changes
+
+  // From the terms.
+  double step = 0;    // it must be a multiple of this, unless that is 0
+  bool lone = false;  // no term ties it to another variable, so they only give it a range
+  double lowest = -kInfinity, highest = kInfinity;
+
+  bool is_flat() const { return charge >= 0; }
+  double nearest(double value) const { return step > 0 ? step * std::rint(value / step) : value; }
+};
+
 // Which methods can apply.
 struct Traits {
   bool differences = true;  // only hard differences and upright boxes
@@ -94,7 +109,8 @@ struct Problem {
   std::vector<Term> terms;
   std::vector<std::vector<Term>> options;  // of choices
   std::vector<Entry> entries;              // of linear and custom terms
-  Vector earlier_moves;  // that led to the start, if it is an earlier answer; or empty
+  Vector earlier_moves;     // that led to the start, if it is an earlier answer; or empty
+  std::vector<Cell> cells;  // of a record, by variable; or empty. Only the search knows charges
   std::shared_ptr<const Structure> structure;  // owns the groups and the rooms
   std::span<const Group> groups;
   std::span<const Room> rooms;
@@ -110,6 +126,20 @@ struct Problem {
   bool turning() const { return stride > dim; }
   bool has_groups() const { return !groups.empty(); }
   int variable(int object, int coordinate) const { return object * stride + coordinate; }
+  // The first or only one of a difference or of a whole number.
+  int variable_of(const Term& term) const { return variable(term.a, term.first); }
+  // One of 64, for its object; or for itself, where there is one object.
+  std::uint64_t bit_of(int variable) const {
+    return 1ull << (stride == 1 || size() == 1 ? variable : variable / stride) % 64;
+  }
+  double earlier_move(int variable) const {
+    return earlier_moves.size() ? earlier_moves[variable] : 0;
+  }
+  // How far a method has moved it. One with a charge starts again from its aim.
+  double move_of(int variable, double value) const {
+    const bool afresh = !cells.empty() && cells[variable].is_flat() && value != start[variable];
+    return std::abs(value - (afresh ? cells[variable].aim : start[variable]));
+  }
   bool turns(int object) const { return object != kNone && bodies[object].turns; }
 
   std::span<const Entry> entries_of(const Term& term) const {
@@ -220,6 +250,7 @@ struct Problem {
   Vector gather(const Vector& x, std::span<const int> objects) const;
 
   void classify();
+  void find_cells();
   void find_chain();
 };
 

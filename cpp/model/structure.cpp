@@ -71,6 +71,7 @@ void Structure::add(Statement statement) {
     require(is_axis(first) &&
                 (verb == Verb::radial ? second > 0 && second <= dim - first : is_axis(second)),
             "no such coordinate");
+    require(verb != Verb::whole || nx > 0, "a step must be positive");
     require(verb != Verb::plane || space > 1, "a plane needs two dimensions");
     require(verb != Verb::difference || a != b || first != second,
             "a coordinate is compared with itself");

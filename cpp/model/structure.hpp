@@ -18,6 +18,7 @@ enum class Verb : std::uint8_t {
   in_ball,     // a lies in ball b
   heading,     // a's yaw is b's plus nx, to within `upper` degrees
   bearing,     // a faces b, to within `upper` degrees
+  whole,       // a's coordinate `first` is a multiple of nx
   never,       // a cannot be placed
   rows,        // the matrix `first`
   custom,      // the function `first`

@@ -23,6 +23,7 @@ enum class Kind : std::uint8_t {
   heading,     // a yaw, less another
   bearing,     // a yaw, less the direction to another object
   custom,      // a user's function
+  whole,       // a coordinate, less the nearest multiple of a step
   never,       // 0, which is out of its bounds whatever the tolerance
   choice,      // either-or: no f, but options that are lists of terms
 };
@@ -30,7 +31,8 @@ enum class Kind : std::uint8_t {
 struct Term {
   double lower = -kInfinity, upper = kInfinity;
   double softness = 0;    // 1 / weight; 0 if hard
-  double nx = 1, ny = 0;  // plane: the normal. difference: nx > 0 scales it. heading: an angle
+  double nx = 1, ny = 0;  // plane: the normal. difference: nx > 0 scales it. heading: an angle.
+                          // whole: the step
   int a = kNone, b = kNone;
   // difference: a's coordinate and b's. radial: a block's first coordinate and its length.
   // linear, custom: a range of entries. choice: a range of options.
@@ -46,7 +48,7 @@ struct Term {
   bool soft() const { return softness > 0; }
   bool straight() const { return kind <= Kind::plane; }  // f is linear while nothing turns
   bool round() const { return kind == Kind::radial || kind == Kind::gap || kind == Kind::farthest; }
-  bool either() const { return kind == Kind::apart || kind == Kind::choice; }
+  bool either() const { return kind == Kind::apart || kind == Kind::choice || kind == Kind::whole; }
   // The bound that a multiplier of this sign pushes against.
   double bound(double sense) const { return sense > 0 ? lower : upper; }
   double excess(double value) const { return std::max(lower - value, value - upper); }

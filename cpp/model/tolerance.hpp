@@ -16,14 +16,15 @@ inline double share_of_move(const Term& term, const Context& context) {
 }
 
 // The violation that counts as none. Not for choices.
-inline double allowance(const Term& term, const State& state, const Context& context) {
+[[gnu::flatten]] inline double allowance(const Term& term, const State& state,
+                                         const Context& context) {
   if (term.kind == Kind::never) return 0;
   const Problem& problem = state.problem;
   double size = 0, move = 0;
   const double value = evaluate(term, state, [&](int variable, double slope) {
-    const double earlier = problem.earlier_moves.size() ? problem.earlier_moves[variable] : 0;
     size += std::abs(slope * state.x[variable]);
-    move += std::abs(slope) * (std::abs(state.x[variable] - problem.start[variable]) + earlier);
+    move += std::abs(slope) *
+            (problem.move_of(variable, state.x[variable]) + problem.earlier_move(variable));
   });
   // The error of a sum grows with the root of its length.
   if (term.kind == Kind::linear) size *= 1 + std::sqrt(term.second) / 8;

@@ -14,4 +14,17 @@ using Core = std::vector<Term>;
 double check_arguments(const Problem& problem, const Evidence& evidence, const Context& context,
                        std::vector<Core>& cores);
 
+// The same bound, again and again, for a problem whose numbers change.
+class ArgumentChecker {
+ public:
+  ArgumentChecker(const Problem& problem, const Context& context);
+  ~ArgumentChecker();
+  double bound(const Evidence& evidence);
+
+  class Reader;
+
+ private:
+  std::unique_ptr<Reader> reader_;
+};
+
 }  // namespace ontonet

@@ -8,13 +8,16 @@ constexpr double kLongEpsilon = std::numeric_limits<long double>::epsilon();
 
 // Σ λᵢaᵢ counts as 0 if each entry is this share of its parts: the last bits of the coefficients.
 constexpr double kCancelled = 64 * kEpsilon;
+// And for a bound, whose multipliers are sums of many steps.
+constexpr double kBalanced = 1e-11;
 
 }  // namespace
 
-Combination::Combination(State& start, const Pins& pins, const Context& context)
+Combination::Combination(State& start, const Pins& pins, const Cells& cells, const Context& context)
     : start_(start),
       problem_(start.problem),
       pins_(pins),
+      cells_(cells),
       context_(context),
       pull_(Vector::Zero(start.x.size())) {}
 
@@ -32,13 +35,13 @@ void Combination::add(const Term& term, const Multiplier& multiplier, std::span<
   const bool tangent = term.round() && lambda < 0 && multiplier.cut >= 0;
   const bool constant = term.kind == Kind::heading || term.kind == Kind::never;  // once pinned
   if (!(term.straight() || tangent || constant) || !std::isfinite(lambda * bound) ||
-      pins_.open_object(term) != kNone || (ray && term.soft()))
+      pins_.open_object(term) != kNone || (ray && term.soft()) || cells_.is_lone(term))
     return;
   // The penalty of a term that nothing can change is counted apart.
   if (term.soft() && multiplier.slot < std::ssize(problem_.terms) && problem_.is_constant(term))
     return;
   bounding_ |= !ray;
-  if (ray && pull_size_.size() == 0) pull_size_.setZero(pull_.size());
+  if ((ray || !problem_.cells.empty()) && pull_size_.size() == 0) pull_size_.setZero(pull_.size());
 
   double* x = start_.x.data();
   auto is_free = [&](int variable) {
@@ -65,7 +68,7 @@ void Combination::add(const Term& term, const Multiplier& multiplier, std::span<
     if (tangent) shift += slope * (problem_.start[variable] - x[variable]) * is_free(variable);
     if (!is_free(variable)) return;
     pull_[variable] += lambda * slope;
-    if (!ray) return;
+    if (!ray && cells_.hold(variable) == Cells::Hold::none) return;
     // A unit normal is rounded as a whole.
     pull_size_[variable] += std::abs(lambda * (term.kind <= Kind::linear ? slope : 1));
     touched_.push_back(variable);
@@ -85,6 +88,10 @@ void Combination::add(const Term& term, const Multiplier& multiplier, std::span<
 }
 
 double Combination::bound() {
+  for (int variable : touched_) {
+    if (std::abs(pull_[variable]) > kBalanced * pull_size_[variable]) return -kInfinity;
+    pull_[variable] = 0;
+  }
   // The tangents of one soft term share its violation, so their multipliers add up.
   if (!std::ranges::is_sorted(soft_, {}, &Soft::slot)) std::ranges::sort(soft_, {}, &Soft::slot);
   double give = 0;
@@ -100,11 +107,8 @@ double Combination::bound() {
 
 void Combination::place(Vector& x) const { x = start_.x + problem_.mobility.cwiseProduct(pull_); }
 
-bool Combination::is_contradiction() const {
-  return demand_ > doubt_ && std::isfinite(demand_) &&
-         std::ranges::all_of(touched_, [&](int variable) {
-           return std::abs(pull_[variable]) <= kCancelled * pull_size_[variable];
-         });
+bool Combination::pulls(int variable) const {
+  return !(std::abs(pull_[variable]) <= kCancelled * pull_size_[variable]);
 }
 
 }  // namespace ontonet

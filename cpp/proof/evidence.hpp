@@ -19,6 +19,7 @@ struct Multiplier {
 struct Either {
   int slot = kNone;
   int a = kNone, b = kNone, rule = kNone;
+  double steps = 0;  // where a whole number is split
 };
 
 struct Range {
@@ -34,7 +35,9 @@ struct Range {
 // One step of an argument that no state under the assumptions so far costs less than some bound.
 struct Node {
   Range multipliers = {};
-  bool ray = false;  // they combine their terms into 0 ≥ something positive
+  // They combine their terms into 0 ≥ something positive, unless a variable with a charge changes.
+  // Its cases are then such variables: each changes, and those before it do not.
+  bool ray = false;
   // Either-or terms that share no object. Without cases, the least that each adds to the cost
   // counts.
   Range eithers = {};
@@ -64,6 +67,10 @@ struct Evidence {
   std::vector<Node> nodes;
   std::vector<int> roots;  // each is an argument of its own
   std::optional<Crowd> crowd;
+
+  void clear() {
+    multipliers.clear(), cuts.clear(), eithers.clear(), cases.clear(), nodes.clear(), roots.clear();
+  }
 
   // Makes the multipliers from `first` on an argument that needs no assumption.
   void conclude(bool ray, std::size_t first = 0) {

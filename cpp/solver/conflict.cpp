@@ -34,21 +34,6 @@ Proof refute(const Problem& problem, const Core& terms, Budget& budget, const Co
   return proof;
 }
 
-// Drops terms while the rest is still proved impossible.
-Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Context& context) {
-  for (std::size_t next = 0; next < core.size() && !budget.exhausted();) {
-    Core rest = core;
-    rest.erase(rest.begin() + next);
-    if (Proof proof = refute(problem, rest, budget, context); proof.refutes()) {
-      core = std::move(proof.cores[0]);
-    } else {
-      ++next;
-      budget.spend(core.size());
-    }
-  }
-  return core;
-}
-
 // Drops terms while a local search from x still fails on the rest.
 Core shrink_suspected(const Problem& problem, const Vector& x, Core core, Budget& budget,
                       const Context& context) {
@@ -127,6 +112,20 @@ bool is_explained(const Audit& found, const std::vector<Core>& cores) {
 }
 
 }  // namespace
+
+Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Context& context) {
+  for (std::size_t next = 0; next < core.size() && !budget.exhausted();) {
+    Core rest = core;
+    rest.erase(rest.begin() + next);
+    if (Proof proof = refute(problem, rest, budget, context); proof.refutes()) {
+      core = std::move(proof.cores[0]);
+    } else {
+      ++next;
+      budget.spend(core.size());
+    }
+  }
+  return core;
+}
 
 void refute_suspects(const Problem& problem, const std::vector<Core>& suspects, Proof& proof,
                      const Context& context) {

@@ -10,6 +10,9 @@ namespace ontonet {
 void refute_suspects(const Problem& problem, const std::vector<Core>& suspects, Proof& proof,
                      const Context& context);
 
+// Drops terms while the rest is still proved impossible.
+Core shrink_proved(const Problem& problem, Core core, Budget& budget, const Context& context);
+
 // Names the conflicts of a solution that is not legal, and makes its state obey all the other
 // terms.
 std::vector<Finding> explain(const Job& job, Solution& solution);

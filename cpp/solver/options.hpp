@@ -53,6 +53,13 @@ inline constexpr double kNegligible = 1e-10;  // a rate of change, in rows of le
 // the root of its violation, so it aims nearer.
 inline constexpr double kStraightShare = 0.5, kTangentShare = 0.005;
 inline constexpr std::size_t kMostMultipliers = 16'000'000;  // kept as evidence: 256 MB
+inline constexpr double kRoundedRate = 1e-13;                // of its parts: a sum this small is 0
+// A dive among whole numbers may never end, so it first stops after this many splits for each, and
+// these more. The limit then doubles.
+inline constexpr int kSplitsEach = 2, kMoreSplits = 8;
+inline constexpr double kDeepening =
+    1.25;  // the charges that a round may pay grow at least so much
+inline constexpr std::int64_t kTieWork = 100'000;  // to find the most typical of equal answers
 }  // namespace search
 
 namespace forest {
@@ -172,6 +179,18 @@ inline constexpr double kSmallDense = 20'000, kDenseGain = 200, kMostCells = 1e7
 inline constexpr int kMostDenseRows = 3000;
 inline constexpr double kRank = 1e-7;  // an equality this near the others' span depends on them
 }  // namespace batch
+
+namespace records {
+inline constexpr double kWork = 2'000'000, kWorkEach = 20'000;  // for a row; for each of its terms
+inline constexpr int kRowsPerTask = 4096;
+inline constexpr int kLeastDense = 12;  // variables; the search is quicker on fewer
+inline constexpr int kPolishes = 3;     // solves from an answer, to rid it of its moves' rounding
+// A changed cell is written in so many decimals of its scale, if it is off by that share of the
+// last.
+inline constexpr double kDecimals = 6, kShortEnough = 1e-4;
+// Where the search fails, other methods move a missing cell this many times as easily as another.
+inline constexpr double kMissingMobility = 1e6;
+}  // namespace records
 
 namespace escape {
 inline constexpr int kRounds = 1500, kWaysOut = 6;  // of the first way out; ways that are compared

@@ -56,6 +56,10 @@ void snap_differences(State& state, const Context& by_default) {
       return set(term.b, b, state.x[a] - gap);
     return set(term.a, a, term.b == kNone ? gap : state.x[b] + gap);
   };
+  for (const Term& term : problem.terms) {
+    if (term.kind == Kind::whole && !problem.is_constant(term) && holds(term, state, by_default))
+      state.x[problem.variable_of(term)] -= value_of(term, state);
+  }
   std::vector<int> moved;
   for (bool alone : {true, false}) {
     for (const Term& term : problem.terms) {

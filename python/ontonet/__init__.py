@@ -1,6 +1,6 @@
 """Repair states so that they obey rules, and learn a taxonomy in stages."""
 
-import importlib
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ontonet.errors import InputError
@@ -20,6 +20,7 @@ from ontonet.rules.coherence import Coherent
 from ontonet.rules.custom import Custom, check_gradient
 from ontonet.rules.directions import Aligned, Facing
 from ontonet.rules.distances import Distance, Far, Near, NoOverlap
+from ontonet.rules.formulas import Formulas
 from ontonet.rules.logic import AllOf, AnyOf
 from ontonet.rules.parameter import Parameter
 from ontonet.rules.reachable import Reachable
@@ -50,17 +51,20 @@ from ontonet.scores import coherent_scores
 
 if TYPE_CHECKING:
     from ontonet.learning.classifier import OntologyClassifier
+    from ontonet.tables.repair import TableResult, check_table, repair_table
 else:
+    # scikit-learn and Arrow take a second to import, and scenes need neither.
+    _LAZY = {
+        "OntologyClassifier": "learning.classifier",
+        **dict.fromkeys(["TableResult", "check_table", "repair_table"], "tables.repair"),
+    }
 
     def __getattr__(name):
         if name in ("torch", "jax"):
-            return importlib.import_module(f"ontonet.{name}")
-        # scikit-learn takes a second to import, and repair does not need it.
-        if name != "OntologyClassifier":
+            return import_module(f"ontonet.{name}")
+        if name not in _LAZY:
             raise AttributeError(f"module 'ontonet' has no attribute {name!r}")
-        from ontonet.learning.classifier import OntologyClassifier
-
-        return OntologyClassifier
+        return getattr(import_module(f"ontonet.{_LAZY[name]}"), name)
 
 
 __version__ = "0.2.0"
@@ -81,6 +85,7 @@ __all__ = [
     "Exclusive",
     "Facing",
     "Far",
+    "Formulas",
     "History",
     "Implies",
     "InFrontOf",
@@ -112,12 +117,14 @@ __all__ = [
     "SideOf",
     "Some",
     "Status",
+    "TableResult",
     "Tuned",
     "Violation",
     "Walkway",
     "Within",
     "check",
     "check_gradient",
+    "check_table",
     "coherent_scores",
     "deep_delta",
     "forgetting_scores",
@@ -129,6 +136,7 @@ __all__ = [
     "read_scenes",
     "repair",
     "repair_many",
+    "repair_table",
     "scene_from_dict",
     "scene_schema",
     "scene_to_dict",

@@ -1,15 +1,49 @@
 #include "solver/convex/active_set.hpp"
 
+#include <numeric>
+
 #include "solver/options.hpp"
 
 namespace ontonet {
 
 using options::search::kNegligible;
+using options::search::kRoundedRate;
 
-ActiveSet::ActiveSet(const Problem& problem, Vector& x)
-    : mobility_(problem.mobility), x_(x), direction_(x.size()) {
+ActiveSet::ActiveSet(const Vector& mobility, Vector& x)
+    : mobility_(mobility), x_(x), direction_(x.size()) {
   entries_.reserve(64), rows_.reserve(16), factor_.reserve(120);
   column_.reserve(16), rates_.reserve(16);
+}
+
+void ActiveSet::clear(bool good) {
+  rows_.clear(), factor_.clear(), cost = 0;
+  if (good) entries_.clear(), closed_ = 0;
+}
+
+// Most rows have nothing to do with the new one, so both solves skip zeros.
+inline void ActiveSet::solve_forward(double* column) const {
+  std::size_t first = 0;
+  while (first < rows_.size() && column[first] == 0) ++first;
+  for (std::size_t i = first; i < rows_.size(); ++i) {
+    const double* line = &factor_[offset(i)];
+    double sum = column[i];
+    for (std::size_t j = first; j < i; ++j) sum -= line[j] * column[j];
+    column[i] = sum == 0 ? 0 : sum / line[i];
+  }
+}
+
+// Also takes the rows, at the rates found, from the direction; and calls visit(row, rate).
+template <class Visit>
+inline void ActiveSet::solve_backward(double* rates, Visit&& visit) {
+  for (std::size_t i = rows_.size(); i-- > 0;) {
+    if (rates[i] == 0) continue;
+    const double* line = &factor_[offset(i)];
+    const double rate = rates[i] /= line[i];
+    for (std::size_t j = 0; j < i; ++j) rates[j] -= line[j] * rate;
+    for (const auto& [variable, coefficient] : entries(rows_[i]))
+      direction_[variable] -= rate * coefficient;
+    visit(i, rate);
+  }
 }
 
 // As the row's multiplier rises by t, the active multipliers fall by t·rates and x moves by
@@ -27,29 +61,67 @@ double ActiveSet::find_direction(const Row& row) {
     }
     column_[i] = sum;
   }
-  // Most rows have nothing to do with the new one, so both solves skip zeros.
-  std::size_t first = 0;
-  while (first < count && column_[first] == 0) ++first;
-  for (std::size_t i = first; i < count; ++i) {
-    const double* line = &factor_[offset(i)];
-    double sum = column_[i];
-    for (std::size_t j = first; j < i; ++j) sum -= line[j] * column_[j];
-    column_[i] = sum == 0 ? 0 : sum / line[i];
-  }
+  solve_forward(column_.data());
   rates_ = column_;
   double speed = row.softness, largest = 1;
-  for (std::size_t i = count; i-- > 0;) {
-    if (rates_[i] == 0) continue;
-    const double* line = &factor_[offset(i)];
-    const double rate = rates_[i] /= line[i];
-    for (std::size_t j = 0; j < i; ++j) rates_[j] -= line[j] * rate;
-    for (const auto& [variable, coefficient] : entries(rows_[i]))
-      direction_[variable] -= rate * coefficient;
+  solve_backward(rates_.data(), [&](std::size_t i, double rate) {
     if (std::abs(rate) > kNegligible) speed += rows_[i].softness * square(rate);
     largest = std::max(largest, std::abs(rate));
-  }
+  });
   direction_ = (direction_.array().abs() > 10 * kNegligible * largest).select(direction_, 0);
   return speed + (mobility_.array() * direction_.array().square()).sum();
+}
+
+// Changes the rates so that they leave nothing of the row on the free variables F. With
+// U = L⁻¹·A_F, and ρ what is left there now, they rise by L⁻ᵀ·U·μ, where UᵀU·μ = ρ; and F moves by
+// μ. If there is no such μ, F alone can mend the row: then the direction does that, and this is
+// true.
+bool ActiveSet::spare_free_variables(double& speed) {
+  if (std::ranges::all_of(free, [&](int variable) { return direction_[variable] == 0; }))
+    return false;
+  // Gram-Schmidt. A column holds a combination of U's columns, its factors, and that of ρ.
+  const auto count = std::ssize(rows_), width = std::ssize(free), height = count + width + 1;
+  scratch_.assign(height * (width + 1), 0.0);
+  Eigen::Map<Eigen::MatrixXd> table(scratch_.data(), height, width + 1);
+  auto total = table.col(width);
+  double added = 0;
+  for (int j = 0, rank = 0; j < width; ++j) {
+    double* const u = &table(0, rank);
+    std::fill_n(u, height, 0.0);
+    for (int i = 0; i < count; ++i) {
+      for (const auto& [variable, coefficient] : entries(rows_[i]))
+        u[i] += variable == free[j] ? coefficient : 0;
+    }
+    solve_forward(u);
+    double& rho = u[height - 1];
+    u[count + j] = 1, rho = direction_[free[j]];
+    auto dot = [&](const double* a, const double* b) {
+      return std::inner_product(a, a + count, b, 0.0);
+    };
+    const double before = dot(u, u);
+    double size = std::abs(rho);
+    for (int earlier = 0; earlier < rank && before > 0; ++earlier) {
+      const double *v = &table(0, earlier), share = dot(u, v) / dot(v, v);
+      for (int i = 0; i < height; ++i) u[i] -= share * v[i];
+      size += std::abs(share * v[height - 1]);
+    }
+    if (const double left = dot(u, u); left > square(kNegligible) * before) {
+      for (int i = 0; i < height; ++i) total[i] += rho / left * u[i];
+      added += square(rho) / left, ++rank;
+    } else if (std::abs(rho) > 10 * kNegligible * std::max(size, 1.0)) {
+      direction_.setZero(), speed = 1;
+      for (int k = 0; k < width; ++k) direction_[free[k]] = u[count + k] / rho / mobility_[free[k]];
+      return true;
+    }
+  }
+  solve_backward(total.data(), [&](std::size_t i, double rate) {
+    const double size = std::abs(rates_[i]) + std::abs(rate);
+    rates_[i] += rate;
+    if (std::abs(rates_[i]) < kRoundedRate * std::max(size, 1.0)) rates_[i] = 0;
+  });
+  for (int k = 0; k < width; ++k) direction_[free[k]] = total[count + k] / mobility_[free[k]];
+  speed += added;
+  return false;
 }
 
 bool ActiveSet::add(Row row, double violation, Budget& budget) {
@@ -64,8 +136,22 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
   }
 
   for (;;) {
-    const double speed = find_direction(row);
-    budget.spend(4 + (x_.size() + rows_.size() * (8 + rows_.size())) / 16);
+    const double pivot = find_direction(row);
+    budget.spend(4 + (x_.size() + rows_.size() * (8 + rows_.size()) * (1 + free.size())) / 16);
+    auto join = [&] {
+      factor_.insert(factor_.end(), column_.begin(), column_.end());
+      factor_.push_back(std::sqrt(pivot));
+      rows_.push_back(row);
+      return true;
+    };
+    double speed = pivot;
+    // On a free variable, the checker cannot tell a multiplier of rounding from a true one.
+    for (std::size_t i = 0; i < rates_.size() && !free.empty(); ++i)
+      rates_[i] = std::abs(rates_[i]) < kRoundedRate ? 0 : rates_[i];
+    if (!free.empty() && spare_free_variables(speed)) {
+      x_.array() += violation * mobility_.array() * direction_.array();
+      return join();
+    }
     double step = speed > 0 ? violation / speed : kInfinity;
     std::size_t leaving = rows_.size();
     for (std::size_t i = 0; i < rows_.size(); ++i) {
@@ -76,16 +162,14 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
     if (!(step < kInfinity) || budget.exhausted()) return find_ray(row), false;
 
     x_.array() += step * mobility_.array() * direction_.array();
-    for (std::size_t i = 0; i < rows_.size(); ++i) rows_[i].multiplier -= step * rates_[i];
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const double fall = step * rates_[i], rest = rows_[i].multiplier - fall;
+      rows_[i].multiplier = std::abs(rest) < kRoundedRate * fall ? 0 : rest;
+    }
     row.multiplier += step;
     cost += step * (2 * violation - step * speed);
     violation -= step * speed;
-    if (leaving == rows_.size()) {
-      factor_.insert(factor_.end(), column_.begin(), column_.end());
-      factor_.push_back(std::sqrt(speed));
-      rows_.push_back(row);
-      return true;
-    }
+    if (leaving == rows_.size()) return join();
     drop(leaving);
   }
 }
@@ -95,7 +179,7 @@ bool ActiveSet::add(Row row, double violation, Budget& budget) {
 void ActiveSet::find_ray(Row row) {
   row.multiplier = 1;
   ray_.assign(1, row);
-  std::vector<double> rates = rates_;
+  std::vector<double>& rates = scratch_ = rates_;
   Row rest = row;
   rest.first = static_cast<int>(entries_.size());
   for (std::size_t i = 0; i <= rows_.size(); ++i) {

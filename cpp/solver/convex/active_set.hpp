@@ -2,7 +2,7 @@
 //
 // It keeps x = start + W Aᵀλ with λ ≥ 0 and each active row tight, and the Cholesky factor of
 // A W Aᵀ + S, where W is the mobility and S the rows' softness. Adding a row only raises the cost,
-// so the cost is always a lower bound.
+// so the cost is always a lower bound. A free variable moves at no cost, so Aᵀλ stays 0 there.
 #pragma once
 
 #include "model/problem.hpp"
@@ -24,7 +24,12 @@ class ActiveSet {
     double cost;
   };
 
-  ActiveSet(const Problem& problem, Vector& x);
+  ActiveSet(const Vector& mobility, Vector& x);
+
+  // Drops every row, after which x, the mobility and the free variables may change. Saved states
+  // stay, unless it is for `good`.
+  void clear(bool good);
+  std::vector<int> free;
 
   // Build a row by add_entry(), then add() it with the amount by which it is violated.
   void add_entry(int variable, double coefficient) {
@@ -52,6 +57,10 @@ class ActiveSet {
     return {entries_.data() + row.first, static_cast<std::size_t>(row.count)};
   }
   double find_direction(const Row& row);
+  bool spare_free_variables(double& speed);
+  void solve_forward(double* column) const;
+  template <class Visit>
+  void solve_backward(double* rates, Visit&& visit);
   void find_ray(Row row);
   void drop(std::size_t index);
 
@@ -61,7 +70,7 @@ class ActiveSet {
   std::size_t closed_ = 0;  // entries that belong to a row already
   std::vector<Row> rows_, saved_rows_, ray_;
   std::vector<double> factor_, saved_numbers_;  // the factor's lower triangle, row by row
-  std::vector<double> column_, rates_;
+  std::vector<double> column_, rates_, scratch_;
   Vector direction_;
 };
 

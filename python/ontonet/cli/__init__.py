@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ontonet import __version__
-from ontonet.cli import corrections, explore, graphs, learning, ontologies, scenes
+from ontonet.cli import corrections, explore, graphs, learning, ontologies, records, scenes
 from ontonet.errors import InputError, MissingExtraError
 
 
@@ -38,6 +38,7 @@ for command in (
     scenes.repair,
     scenes.check,
     scenes.schema,
+    records.table,
     graphs.curvature,
     ontologies.ontology,
     learning.learn,
