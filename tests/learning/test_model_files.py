@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +15,12 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 from click.testing import CliRunner
+from conftest import ROOT
 
 import ontonet as on
 from ontonet.cli import main
 
+STORED = ROOT / "tests" / "stored"
 WORLD = on.toy_world(240)
 NAMES = {"dog": "NA", "cat": "007", "oak": "=1+1", "fern": "fougère"}
 TABLE = (
@@ -284,3 +287,25 @@ assert "sklearn" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)
     code = code.replace("learn rows.csv -o model --label kind", "predict model rows.csv")
     subprocess.run([sys.executable, "-c", code.replace('"sklearn"', '"scipy.sparse"')], check=True)
+
+
+@pytest.mark.parametrize("name", ["format-2.model", "format-2-sparse.model"])
+def test_the_stored_models_of_format_2(name):
+    """One has a fence, a bend and a calibration; the other sparse rows with several labels."""
+    recorded = json.loads((STORED / "format-2-results.json").read_text())[name]
+    for path in shutil.copy(STORED / name, "alone"), STORED / f"{name}.memory", STORED / name:
+        model = on.OntologyClassifier.load(path)
+        x = np.pad(recorded["rows"], ((0, 0), (0, model.n_features_in_ - 10)))
+        assert model.predict(x).tolist() == recorded["predict"]
+        for call in "decision_function", "predict_proba", "novelty":
+            np.testing.assert_allclose(getattr(model, call)(x), recorded[call], atol=1e-3)
+    assert "dog" not in model.forget("dog").classes_
+
+
+def test_a_model_of_format_1_is_saved_as_two_files():
+    model = on.OntologyClassifier.load(STORED / "format-1.model")
+    model.save("model")
+    assert not any("memory" in name for name in safetensors.numpy.load_file("model"))
+    again = on.OntologyClassifier.load("model")
+    assert (again.decision_function(WORLD.X) == model.decision_function(WORLD.X)).all()
+    assert "dog" not in again.forget("dog").classes_

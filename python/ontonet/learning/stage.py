@@ -174,7 +174,7 @@ class Stage:
             return True
         new, predictor = slice(-self.material.added, None), self.network.predictor()
         best = predictor.best(for_engine(self.material.rows[new]), 1)
-        return not np.array_equal(best, self.material.outputs[new])
+        return bool(np.any(best != self.material.outputs[new]))
 
     def _paces(self, blank: Bools, travel: float) -> Floats | float:
         """At a low rate, outputs that start at 0 learn faster, to reach the size of the others."""
