@@ -156,7 +156,7 @@ def test_compile(dynamic):
         close((y, x.grad), (Y[:count], PULLED[:count]))
         close(h.grad, func.vjp(repaired, x, B[:count], H)[1](G[:count])[2])
     with pytest.raises(on.InputError, match="no legal answer for rows 0, 1"):
-        compiled(X[:2] * 1e20, b=B[:2], h=H)
+        compiled(X[:2] * 1e20, b=[1, 1], h=ARRAYS[2])
 
 
 def test_transforms_compile():
@@ -165,6 +165,12 @@ def test_transforms_compile():
         return torch.vmap(repaired)(x, B), gradient, func.jvp(repaired, (x,), (G,))[1]
 
     close(torch.compile(work, fullgraph=True, backend="aot_eager")(X), (Y, PULLED, PULLED))
+
+
+def test_an_exported_layer_keeps_its_gradient():
+    (x,) = leaves(X)
+    torch.export.export(LAYER, (-X,), {"b": B, "h": H}).module()(x, b=B, h=H).backward(G)
+    close(x.grad, PULLED)
 
 
 def test_the_operators_describe_themselves_truly():

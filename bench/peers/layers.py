@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-PINET_VIOLATION = 1e-3
+PINET_VIOLATION = 1e-4
 
 
 @dataclass

@@ -44,27 +44,28 @@ class GramActiveSet {
   void solve_on_face(double* values, const double* bounds, double* multipliers) {
     const auto face = find_nonzero(multipliers, std::span(active_).first(gram_.rows));
     count_ = static_cast<int>(face.size());
-    // L·D·Lᵀ of K on the face, with the forward substitution done on the way.
-    const std::size_t count = face.size();
-    triangle_.resize(count * count), inverses_.resize(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = i; j < count; ++j) triangle_[i * count + j] = gram_[face[i]][face[j]];
-      pushes_[i] = bounds[face[i]] - values[face[i]];
+    // Gaussian elimination on K's upper triangle, in whole packets. The last column is the misses.
+    using namespace Eigen::internal;
+    const int count = count_;
+    if (count >= face_.rows) face_ = Table(Table::padded(count + 1), count + 1);
+    for (int i = 0; i < count; ++i) {
+      for (int j = i / kLanes * kLanes; j < count; ++j) face_[i][j] = gram_[face[i]][face[j]];
+      face_[i][count] = bounds[face[i]] - values[face[i]];
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      const double* pivot = &triangle_[i * count];
-      inverses_[i] = pivot[i] > kDependent / 16 ? 1 / pivot[i] : 0;
-      for (std::size_t j = i + 1; j < count; ++j) {
-        const double factor = pivot[j] * inverses_[i];
-        double* below = &triangle_[j * count];
-        for (std::size_t k = j; k < count; ++k) below[k] -= factor * pivot[k];
-        pushes_[j] -= factor * pushes_[i];
+    for (int i = 0; i < count; ++i) {
+      const double* pivot = face_[i];
+      const double inverse = factors_[i] = pivot[i] > kDependent / 16 ? 1 / pivot[i] : 0;
+      for (int j = i + 1; j < count; ++j) {
+        const Packet factor = pset1<Packet>(-pivot[j] * inverse);
+        double* below = face_[j];
+        for (int k = j / kLanes * kLanes; k <= count; k += kLanes)
+          pstore(below + k, pmadd(factor, pload<Packet>(pivot + k), pload<Packet>(below + k)));
       }
     }
-    for (std::size_t i = count; i-- > 0;) {
-      for (std::size_t j = i + 1; j < count; ++j)
-        pushes_[i] -= triangle_[i * count + j] * pushes_[j];
-      multipliers[face[i]] = pushes_[i] *= inverses_[i];
+    for (int i = count; i-- > 0;) {
+      double left = face_[i][count];
+      for (int j = count; --j > i;) left -= face_[i][j] * pushes_[j];
+      multipliers[face[i]] = pushes_[i] = left * factors_[i];
     }
   }
 
@@ -82,8 +83,7 @@ class GramActiveSet {
     Packet most = pset1<Packet>(0), places = most, here = plset<Packet>(0);
     for (int at = 0; at < width_; at += kLanes, here = padd(here, pset1<Packet>(kLanes))) {
       const Packet next = source.template packet<Eigen::Aligned64, Packet>(at);
-      const Packet larger = pcmp_lt(most, next);
-      most = pselect(larger, next, most), places = pselect(larger, here, places);
+      places = pmax(places, pand(pcmp_lt(most, next), here)), most = pmax(next, most);
     }
     const double largest = predux_max(most);
     const Packet first = pselect(pcmp_eq(most, pset1<Packet>(largest)), places, here);
@@ -161,9 +161,9 @@ class GramActiveSet {
   const Table& gram_;
   const int width_;
   int count_ = 0;
-  Table basis_, step_;
+  Table basis_, step_, face_;
   std::vector<int> active_;
-  std::vector<double> senses_, pushes_, factors_, triangle_, inverses_;
+  std::vector<double> senses_, pushes_, factors_;
 };
 
 }  // namespace ontonet::dense

@@ -171,7 +171,7 @@ class Projector:
         rows, lead = flat(x, axes, self.shape), (1,) * len(axes) if shared else axes
         parts = [flat(values[name], lead, shape) for name, shape in self._layout]
         if not parts:
-            return rows, xp.zeros_like(rows[..., :0])
+            return rows, xp.zeros((*lead, 0), dtype=x.dtype, device=getattr(x, "device", None))
         return rows, parts[0] if len(parts) == 1 else xp.concatenate(parts, -1)
 
     def _read_weights(self, given: Any) -> Floats:

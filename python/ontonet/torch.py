@@ -84,7 +84,8 @@ class Repair(torch.nn.Module):
         operations = self._handle.operations
         numbers = {name: _on_host(value, name) for name, value in values.items()}
         rows, parameters = operations.projector._align(torch, _on_host(x, "x"), numbers)
-        y, codes = _solve(
+        solve = torch.ops.ontonet.repair if torch.compiler.is_exporting() else _solve
+        y, codes = solve(
             self._handle.key, rows, parameters, operations.tape_width, operations.refusal, strict
         )
         if len(operations.projector.shape) > 1:
@@ -98,8 +99,8 @@ class Repair(torch.nn.Module):
 def _on_host(value: Any, name: str) -> torch.Tensor:
     """In at least single precision: an answer that is rounded further breaks its rules."""
     if not isinstance(value, torch.Tensor):
-        if isinstance(value, int | float):
-            return torch.tensor(value, dtype=torch.float64, device="cpu")
+        if isinstance(value, int | float) or torch.compiler.is_compiling():
+            return torch.as_tensor(value, dtype=torch.float64, device="cpu")
         return torch.from_numpy(floats(value, name))
     if value.is_cpu and value.dtype in (torch.float32, torch.float64):
         return value
@@ -132,7 +133,7 @@ def _call(name: str, key: torch.Tensor, *tensors: torch.Tensor, **more: Any) -> 
     operations = _OPERATIONS.get(int(key))
     if operations is None:
         raise InputError("this graph was made with a Repair layer that no longer exists")
-    arrays = [tensor.numpy(force=True) for tensor in tensors]
+    arrays = [tensor.numpy() for tensor in tensors]
     found = getattr(operations, name)(*arrays, threads=torch.get_num_threads(), **more)
     return torch.from_numpy(found[0]) if len(found) == 1 else tuple(map(torch.from_numpy, found))
 
@@ -199,6 +200,10 @@ def _keep(ctx: Any, *solved: torch.Tensor) -> None:
     ctx.save_for_forward(*solved)
 
 
+def _or_zeros(change: torch.Tensor | None, model: torch.Tensor) -> torch.Tensor:
+    return torch.zeros_like(model) if change is None else change
+
+
 class _Solve(_Function):
     @staticmethod
     def forward(*inputs: Any) -> Any:
@@ -208,6 +213,7 @@ class _Solve(_Function):
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.refusal = inputs[-1]
         ctx.mark_non_differentiable(*output[1:])
+        ctx.set_materialize_grads(False)  # or each pass would fill a tape with zeros
         _keep(ctx, *inputs[:3], *output[1:])
 
     @staticmethod
@@ -219,11 +225,14 @@ class _Solve(_Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Any, *_: Any) -> Any:
-        return None, *_PullBack.apply(*_Solve.solved(ctx), dy), None, None, None
+        solved = _Solve.solved(ctx)
+        return None, *_PullBack.apply(*solved, _or_zeros(dy, solved[1])), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, *changes: Any) -> Any:
-        return _PushForward.apply(*_Solve.solved(ctx), *changes[1:3]), None, None
+        solved = _Solve.solved(ctx)
+        given = map(_or_zeros, changes[1:3], solved[1:3], strict=True)
+        return _PushForward.apply(*solved, *given), None, None
 
 
 class _Linear(_Function):
@@ -287,3 +296,10 @@ def _solve(
     strict: bool,
 ) -> Any:
     return _Solve.apply(key, x, parameters, tape_width, strict, refusal)[:2]
+
+
+# An exported graph keeps no Function, and so no derivative, but it keeps this operator whole.
+torch.library.define(
+    "ontonet::repair", f"({_GIVEN}, int tape_width, str refusal, bool strict) -> (Tensor, Tensor)"
+)
+torch.library.impl("ontonet::repair", "CompositeImplicitAutograd", _solve)
