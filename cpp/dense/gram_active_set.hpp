@@ -83,7 +83,7 @@ class GramActiveSet {
     Packet most = pset1<Packet>(0), places = most, here = plset<Packet>(0);
     for (int at = 0; at < width_; at += kLanes, here = padd(here, pset1<Packet>(kLanes))) {
       const Packet next = source.template packet<Eigen::Aligned64, Packet>(at);
-      places = pmax(places, pand(pcmp_lt(most, next), here)), most = pmax(next, most);
+      places = pmax(places, pand(pcmp_lt(most, next), here)), most = pmax(most, next);
     }
     const double largest = predux_max(most);
     const Packet first = pselect(pcmp_eq(most, pset1<Packet>(largest)), places, here);

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 from batches import check_gradients, derivatives
 from projectors import CASES
 
 import ontonet as on
+from ontonet import _core
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -47,3 +49,18 @@ def test_an_equality_binds_where_it_already_holds(weights, weight, kept):
     y, forward, backward, _ = derivatives(projector, np.array([1.0, 0]), values, np.ones(2))
     assert y.tolist() == [1, 0]
     np.testing.assert_allclose([forward, backward], kept, atol=1e-9)
+
+
+@pytest.mark.parametrize("level", _core.instruction_sets())
+def test_each_instruction_set_with_many_rows_that_push(level, monkeypatch):
+    monkeypatch.setattr("ontonet.learning.engine.instruction_set", lambda: level)
+    rng = np.random.default_rng(0)
+    A, G, x, change = (rng.normal(size=shape) for shape in ((9, 45), (70, 45), (7, 45), 45))
+    projector = on.Projector([on.Linear(A, 0, 0), on.Linear(G, upper=1)], 45)
+    batch = projector(x := x * np.logspace(-1, 2, 7)[:, None])
+    assert (batch.status == "optimal").all()
+    _, forward, backward, _ = derivatives(projector, x, {}, change)
+    for row, multipliers in enumerate(batch.multipliers):
+        free = scipy.linalg.null_space(np.vstack([A, G])[multipliers != 0])
+        for found in forward, backward:
+            np.testing.assert_allclose(found[row], free @ (change @ free), atol=1e-8)
