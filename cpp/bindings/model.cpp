@@ -210,12 +210,29 @@ void bind_structure(py::module_& module) {
                      .reach_b = static_cast<std::int8_t>(reach_b),
                      .in_frame = in_frame};
   };
+  using Prism = std::tuple<std::vector<Vec2>, double, double, bool>;
+  py::class_<Shape, std::shared_ptr<Shape>>(module, "Shape")
+      .def(py::init([](const std::vector<Prism>& prisms, std::vector<Vec2> hull, double volume,
+                       std::shared_ptr<Shape> outside) {
+        std::vector<Piece> pieces;
+        for (const Prism& prism : prisms) {
+          const auto& [corners, bottom, top, covers_seam] = prism;
+          pieces.push_back({corners, bottom, top, covers_seam});
+        }
+        return std::make_shared<Shape>(std::move(pieces), std::move(hull), volume, outside);
+      }));
   py::class_<Structure, std::shared_ptr<Structure>>(module, "Structure")
       .def(py::init([](int count, int dim, int space, const Maybe<bool>& locked,
                        const Maybe<bool>& turns, const Maybe<int>& classes) {
         return std::make_shared<Structure>(count, dim, space, flat(locked), flat(turns),
                                            flat(classes));
       }))
+      .def("shapes",
+           [](Structure& s, const std::vector<std::shared_ptr<Shape>>& shapes) {
+             require(!s.finished && std::ssize(shapes) == s.count && s.space > 1 && s.space < 4,
+                     "the shapes do not fit");
+             s.shapes.assign(shapes.begin(), shapes.end());
+           })
       .def("begin_rule", &Structure::begin_rule)
       .def("span",
            [=](Structure& s, H a, H b, H axis, H lower, H upper, int reach_a, int reach_b,
@@ -243,6 +260,8 @@ void bind_structure(py::module_& module) {
            })
       .def("apart", [](Structure& s, H a, H b,
                        H gap) { add_all(s, {Verb::apart}, {.a = a, .b = b, .lower = gap}); })
+      .def("in_shape", [](Structure& s, H a,
+                          H b) { add_all(s, {Verb::in_shape}, {.a = a, .b = b, .lower = 0.0}); })
       .def("in_ball", [](Structure& s, H a, H b) { add_all(s, {Verb::in_ball}, {a, b}); })
       .def("heading",
            [](Structure& s, H a, H b, H degrees, H leeway) {
@@ -264,6 +283,17 @@ void bind_structure(py::module_& module) {
       .def("obstacle",
            [](Structure& s, const Vec3& centre, const Vec3& half, double degrees,
               unsigned char open) { return s.add(Obstacle{centre, half, degrees, open}); })
+      .def("zone",
+           [](Structure& s, const Vec2& centre, std::shared_ptr<Shape> shape) {
+             return s.add(Obstacle{{centre.x(), centre.y(), 0}, Vec3::Zero(), 0, 0, shape});
+           })
+      .def("anchors",
+           [](Structure& s, const Dense<int>& members) {
+             const int first = s.count + static_cast<int>(s.obstacles.size());
+             for (int member : flat(members))
+               s.add(Obstacle{Vec3::Zero(), Vec3::Zero(), 0, 0, {}, member});
+             return first;
+           })
       .def("box", add_box)
       .def("room", add_room)
       .def("rows", add_rows)

@@ -1,15 +1,13 @@
-// A body is a box, a ball or a point. Boxes turn about z.
+// A body is a box, a ball, a point or a true shape. Bodies turn about z.
 #pragma once
 
-#include <Eigen/Core>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-namespace ontonet {
+#include "geometry/shape.hpp"
 
-using Vec2 = Eigen::Vector2d;
-using Vec3 = Eigen::Vector3d;
+namespace ontonet {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kPi = std::numbers::pi;
@@ -28,6 +26,7 @@ inline Vec2 direction(double radians) {
 struct Body {
   Vec2 right{1, 0};  // its own +x at the start; its front is perpendicular(right)
   Vec3 half = Vec3::Zero();
+  const Shape* shape = nullptr;  // if it has one, its box only bounds it
   double radius = 0;
   double yaw = 0;   // radians, at the start
   double size = 1;  // its smallest extent; for a point, the typical spacing
@@ -48,7 +47,7 @@ struct Body {
     }
     return false;
   }
-  bool upright() const { return !box || (!turns && right.x() * right.y() == 0); }
+  bool upright() const { return !box || (!shape && !turns && right.x() * right.y() == 0); }
 };
 
 // How far a box reaches from its centre along a unit normal n, and the rate of that as it turns:
@@ -67,8 +66,23 @@ inline Reach reach(const Vec3& half, const Vec2& right, const Vec2& normal, int 
           half.x() * sign_c * s - half.y() * sign_s * c};
 }
 
+// The same for a box or a shape. A shape reaches differently far along n and −n.
+inline Reach reach(const Body& body, const Vec2& right, const Vec2& normal, int corner = 0) {
+  if (!body.shape) return reach(body.half, right, normal, corner);
+  const Vec2 own(normal.dot(right), normal.dot(perpendicular(right)));
+  const Vec2& furthest = body.shape->support(own, corner);
+  return {own.dot(furthest), own.dot(perpendicular(furthest))};
+}
+
+// How far a body reaches upwards (sense 1) or downwards (−1), apart from its radius.
+inline double reach_in_height(const Body& body, double sense) {
+  if (!body.shape) return body.half.z();
+  return sense > 0 ? body.shape->root().top : -body.shape->root().bottom;
+}
+
 // A body's whole extent along a unit normal; infinite if it has none that way.
 inline double extent_along(const Body& body, const Vec2& right, const Vec3& normal) {
+  if (body.shape && !body.obstacle) return body.size;
   const double half = reach(body.half, right, normal.head<2>()).length +
                       std::abs(normal.z()) * body.half.z() + body.radius;
   return half > 0 && !body.obstacle ? 2 * half : kInfinity;
@@ -97,5 +111,14 @@ struct Slope {
   Vec3 normal = Vec3::Zero();
   double turn_a = 0, turn_b = 0;
 };
+
+// Bodies are prisms, so with the gaps p in plan and z in height theirs is √(p² + z²), or max(p, z).
+inline Slope with_height(const Slope& plan, const Slope& height) {
+  if (height.value <= 0 || plan.value <= 0)
+    return height.value > plan.value ? Slope{height.value, height.normal} : plan;
+  const double length = std::hypot(plan.value, height.value), share = plan.value / length;
+  return {length, share * plan.normal + height.value / length * height.normal, share * plan.turn_a,
+          share * plan.turn_b};
+}
 
 }  // namespace ontonet

@@ -33,7 +33,6 @@ inline Slope plan_distance(const Pair& pair) {
 }
 
 // The gap between two surfaces, at least one of them a box's; minus the depth where they overlap.
-// Bodies are prisms, so with the gaps p in plan and z in height it is √(p² + z²), or max(p, z).
 inline Slope surface_distance(const Pair& pair, unsigned locked) {
   Pair flat = pair;
   flat.space = std::min(pair.space, 2);
@@ -45,30 +44,33 @@ inline Slope surface_distance(const Pair& pair, unsigned locked) {
   if (pair.space > 2) {
     const Slope height =
         clearance(pair, {Vec3::UnitZ(), pair.a.half.z() + pair.b.half.z(), 0, 0, true});
-    const double z = height.value;
-    const Vec3& up = height.normal;
-    if (z > 0 && slope.value > 0) {
-      const double length = std::hypot(slope.value, z), share = slope.value / length;
-      slope = {length, share * slope.normal + z / length * up, share * slope.turn_a,
-               share * slope.turn_b};
-    } else if (z > slope.value && (z >= 0 || is_open(up, locked))) {
-      slope = {z, up};
-    }
+    if (height.value >= 0 || is_open(height.normal, locked)) slope = with_height(slope, height);
   }
   slope.value -= pair.a.radius + pair.b.radius;
   return slope;
 }
 
-// From the centre of b to the farthest corner of box a or, with `corner` from 1 to 8, to that one.
+// From the centre of b to the farthest corner of a or, with `corner` from 1 to 8, to that one of
+// a box.
 inline Slope farthest_distance(const Pair& pair, int corner) {
   auto side = [&](int axis, double away) {
     return corner ? 1 - 2 * ((corner - 1) >> axis & 1) : sign(away);
   };
   const Vec2 plan = pair.offset.head<2>(), front = perpendicular(pair.right_a);
-  const Vec2 arm = side(0, plan.dot(pair.right_a)) * pair.a.half.x() * pair.right_a +
-                   side(1, plan.dot(front)) * pair.a.half.y() * front;
-  const Vec3 line =
-      pair.offset + Vec3(arm.x(), arm.y(), side(2, pair.offset.z()) * pair.a.half.z());
+  Vec2 arm = side(0, plan.dot(pair.right_a)) * pair.a.half.x() * pair.right_a +
+             side(1, plan.dot(front)) * pair.a.half.y() * front;
+  Vec3 line = pair.offset + Vec3(arm.x(), arm.y(), side(2, pair.offset.z()) * pair.a.half.z());
+  if (pair.a.shape) {
+    line.setZero();
+    for (const Piece& piece : pair.a.shape->pieces) {
+      const double low = pair.offset.z() + piece.bottom, high = pair.offset.z() + piece.top;
+      for (const Vec2& own : piece.corners) {
+        const Vec2 turned = own.x() * pair.right_a + own.y() * front, at = plan + turned;
+        const Vec3 to(at.x(), at.y(), high > -low ? high : low);
+        if (to.squaredNorm() > line.squaredNorm()) line = to, arm = turned;
+      }
+    }
+  }
   const Vec3 normal = line.normalized();
   return {line.norm(), normal, normal.head<2>().dot(perpendicular(arm))};
 }

@@ -19,6 +19,10 @@ Body make_body(int id, const Vec3& half, double radius, double degrees) {
   return body;
 }
 
+void give_shape(Body& body, const Shape& shape) {
+  body.shape = &shape, body.box = true, body.half = shape.half, body.size = shape.size;
+}
+
 class Builder {
  public:
   Builder(Problem& problem, const Values& values, std::vector<Origin>* origins)
@@ -78,6 +82,7 @@ class Builder {
       double radius = at(v.radii, i, 0);
       if (p.space == 1) half.x() += std::exchange(radius, 0);  // on a line, a ball is a box
       Body& body = p.bodies.emplace_back(make_body(i, half, radius, at(v.yaw, i, 0)));
+      if (!s.shapes.empty() && s.shapes[i]) give_shape(body, *s.shapes[i]);
       body.label = s.label_of(i);
       body.turns = p.turning() && s.turns[i];
       body.fixed = !body.turns;
@@ -95,12 +100,18 @@ class Builder {
     for (Body& body : p.bodies) {
       if (!body.has_extent()) body.size = point_size;
       // A body without corners turns for nothing; a short arm makes that nearly so for the methods.
-      body.arm = std::max(body.half.head<2>().norm(), body.size / 100);
+      body.arm =
+          std::max(body.shape ? body.shape->arm : body.half.head<2>().norm(), body.size / 100);
     }
-    for (const auto& [centre, half, degrees, open] : s.obstacles) {
+    for (const auto& [centre, half, degrees, open, shape, anchor_of] : s.obstacles) {
       p.start.segment(p.variable(p.size(), 0), extents) = centre.head(extents);
       Body& body = p.bodies.emplace_back(make_body(p.size(), half, 0, degrees));
+      if (shape) give_shape(body, *shape), body.half.z() = 0;
       body.fixed = body.box = body.obstacle = true, body.open = open, body.size = kInfinity;
+      if (anchor_of == kNone) continue;
+      body.box = false, body.size = p.bodies[anchor_of].size;
+      p.start.segment(p.variable(body.id, 0), p.dim) =
+          p.start.segment(p.variable(anchor_of, 0), p.dim);
     }
   }
 
@@ -141,6 +152,10 @@ class Builder {
       case Verb::apart:
         if (structure_.is_exempt(s.a, s.b)) return;
         return problem_.keep_apart(term, [&](const Term& made) { add(made, into); });
+      case Verb::in_shape:
+        if (!body(s.b).shape || !body(s.b).shape->outside) return;
+        term.in_frame = true;
+        return gap(term, into);
       case Verb::in_ball:
         return in_ball(term, into);
       case Verb::heading:
@@ -205,10 +220,16 @@ class Builder {
   }
 
   void height(Term term, const Statement& s, Terms& into) {
-    auto half = [&](int i) { return (s.first == 2 ? body(i).half.z() : 0) + body(i).radius; };
-    const double reach = s.reach_a * half(s.a) + (s.b == kNone ? 0 : s.reach_b * half(s.b));
+    auto part = [&](int i, int factor, int sense) {
+      if (i == kNone) return 0.0;
+      return factor *
+             ((s.first == 2 ? reach_in_height(body(i), sense * factor) : 0) + body(i).radius);
+    };
+    auto reach = [&](int sense) {
+      return part(s.a, s.reach_a, sense) + part(s.b, s.reach_b, -sense);
+    };
     term.tolerance = problem_.tolerance_of(term, extent_along(term, Vec3::UnitZ()), true);
-    term.lower -= reach, term.upper += reach;
+    term.lower -= reach(1), term.upper += reach(-1);
     add(term, into);
   }
 
@@ -222,15 +243,17 @@ class Builder {
         problem_.tolerance_of(term, extent_along(term, {normal.x(), normal.y(), 0}), true);
 
     // Folds a reach that cannot change into the bounds, and returns what is left to count.
-    auto fold = [&](const Body& one, std::int8_t factor, bool own_frame) -> std::int8_t {
+    auto fold = [&](const Body& one, std::int8_t factor, int sense, bool own_frame) -> std::int8_t {
       if (one.box && !own_frame && (one.turns || term.in_frame)) return factor;
-      const double length =
-          one.radius + reach(one.half, own_frame ? Vec2::UnitX() : one.right, normal).length;
-      term.lower -= factor * length, term.upper += factor * length;
+      auto length = [&](int towards) {
+        return one.radius +
+               reach(one, own_frame ? Vec2::UnitX() : one.right, towards * factor * normal).length;
+      };
+      if (factor != 0) term.lower -= factor * length(sense), term.upper += factor * length(-sense);
       return 0;
     };
-    term.reach_a = fold(body(s.a), s.reach_a, false);
-    if (s.b != kNone) term.reach_b = fold(body(s.b), s.reach_b, term.in_frame);
+    term.reach_a = fold(body(s.a), s.reach_a, 1, false);
+    if (s.b != kNone) term.reach_b = fold(body(s.b), s.reach_b, -1, term.in_frame);
     if (term.reach_a != 0 || term.reach_b != 0) {
       corners(term, into);
       mirror(term), term.nx *= -1, term.ny *= -1;
@@ -244,14 +267,9 @@ class Builder {
     add(term, into);
   }
 
-  // A face that must stay clear becomes two smooth terms, one for each of its corners.
   void corners(Term term, Terms& into) {
-    const bool split_a = term.reach_a < 0 && !term.soft();
-    const bool split_b = term.reach_b < 0 && !term.soft();
     term.upper = kInfinity;
-    for (term.corner_a = -split_a; term.corner_a <= split_a; term.corner_a += 2) {
-      for (term.corner_b = -split_b; term.corner_b <= split_b; term.corner_b += 2) add(term, into);
-    }
+    problem_.for_each_corner(term, [&](const Term& made) { add(made, into); });
   }
 
   void rows(const Statement& s, Terms& into) {
@@ -320,6 +338,7 @@ class Builder {
       return radial(term, into);
     }
     term.kind = Kind::gap;
+    if (a.shape || b.shape) term.kind = Kind::shapes, term.first = term.second = kNone;
     term.tolerance = problem_.tolerance_of(term, problem_.smaller_size(term), true);
     add(term, into);
   }

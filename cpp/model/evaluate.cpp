@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "model/shapes.hpp"
+
 namespace ontonet {
 
 Slope body_slope(const Term& term, const State& state) {
@@ -15,6 +17,8 @@ Slope body_slope(const Term& term, const State& state) {
       return surface_distance(state.pair(term.a, term.b), term.locked);
     case Kind::farthest:
       return farthest_distance(state.pair(term.a, term.b), term.corner_a);
+    case Kind::shapes:
+      return shapes(term, state);
     default:
       return heading(term, state);
   }

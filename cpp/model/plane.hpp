@@ -1,6 +1,6 @@
-// f = n·(x_a − x_b) + reach_a · h_a(n) + reach_b · h_b(n), where h is reach() and n lies in plan.
-// If n is given in b's axes it turns with b, so that ∂f/∂yaw_b gains n⊥·(x_a − x_b) − reach_a ·
-// h_a′.
+// f = n·(x_a − x_b) + reach_a · h_a(reach_a · n) + reach_b · h_b(−reach_b · n), where h is reach()
+// and n lies in plan. If n is given in b's axes it turns with b, so that ∂f/∂yaw_b gains n⊥·(x_a −
+// x_b) − reach_a · h_a′.
 #pragma once
 
 #include "model/state.hpp"
@@ -14,14 +14,15 @@ inline Slope plane(const Term& term, const State& state) {
     normal = term.nx * state.right(term.b) + term.ny * perpendicular(state.right(term.b));
   }
   Slope slope{normal.dot(offset), {normal.x(), normal.y(), 0}};
-  auto add_reach = [&](int object, int factor, int corner, double& rate) {
+  auto add_reach = [&](int object, int factor, int sense, int corner, double& rate) {
     if (factor == 0) return;
-    const Reach h = reach(state.problem.bodies[object].half, state.right(object), normal, corner);
+    const Reach h =
+        reach(state.problem.bodies[object], state.right(object), sense * factor * normal, corner);
     slope.value += factor * h.length;
     rate = factor * h.rate;
   };
-  add_reach(term.a, term.reach_a, term.corner_a, slope.turn_a);
-  add_reach(term.b, term.reach_b, term.corner_b, slope.turn_b);
+  add_reach(term.a, term.reach_a, 1, term.corner_a, slope.turn_a);
+  add_reach(term.b, term.reach_b, -1, term.corner_b, slope.turn_b);
   if (term.in_frame) slope.turn_b = perpendicular(normal).dot(offset) - slope.turn_a;
   return slope;
 }

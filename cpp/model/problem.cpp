@@ -72,7 +72,8 @@ std::pair<Vector, Vector> Problem::hard_bounds() const {
     if (term.soft() || term.b != kNone) continue;
     if (term.kind == Kind::difference) limit(variable(term.a, term.first), term.nx, term);
     // Where a turning box must be, its centre must be.
-    if (term.kind == Kind::plane && term.nx * term.ny == 0 && term.reach_a < 0)
+    if (term.kind == Kind::plane && term.nx * term.ny == 0 && term.reach_a < 0 &&
+        !bodies[term.a].shape)
       limit(variable(term.a, term.ny != 0), term.nx + term.ny, term);
   }
   return {lowest, highest};
@@ -179,6 +180,7 @@ void Problem::classify() {
     traits.convex &= convex && !turned;
     traits.searchable &= term.either() || straight ||
                          (convex && !term.soft() && (pins || term.kind != Kind::heading));
+    traits.shapes |= term.kind == Kind::shapes, traits.soft |= term.soft();
     traits.rows |= term.kind == Kind::linear;
     traits.curved |= turned || !(straight || term.either());
     traits.unsized |= term.tolerance == 0;
@@ -190,16 +192,16 @@ void Problem::classify() {
   for (const auto& option : options) std::ranges::for_each(option, note);
 
   for (const Group& group : groups) {
-    traits.differences &= group.softness == 0;
+    traits.differences &= group.softness == 0, traits.soft |= group.softness > 0;
     for (const Body& body : bodies) {
       if (!group.has(body)) continue;
       traits.balls |= body.radius > 0 || (!body.box && group.gap > 0);
-      traits.differences &= body.upright();
+      traits.differences &= body.upright(), traits.shapes |= body.shape != nullptr;
     }
   }
   traits.differences &= !traits.balls;
-  traits.searchable &= !traits.balls;
-  traits.curved |= traits.balls || (has_groups() && turning());
+  traits.searchable &= !traits.balls && !traits.shapes;
+  traits.curved |= traits.balls || traits.shapes || (has_groups() && turning());
   if (record) find_cells();
 }
 

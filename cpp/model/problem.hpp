@@ -80,6 +80,8 @@ struct Traits {
   bool rigid = false;    // some distance is exact
   bool rows = false;     // some term is a general linear row
   bool curved = false;   // some term, or contact of a group, bends or turns
+  bool shapes = false;   // some term, or contact of a group, is between true shapes
+  bool soft = false;     // some term or group is
   bool unsized = false;  // some term has no length of its own
 };
 
@@ -161,6 +163,14 @@ struct Problem {
     return std::min(size(term.a), size(term.b));
   }
 
+  // A bit for each axis along which neither object can move.
+  unsigned locked_axes(int a, int b) const {
+    unsigned locked = 0;
+    for (int k = 0; k < std::min(space, 3); ++k)
+      locked |= (mobility[variable(a, k)] + mobility[variable(b, k)] == 0) << k;
+    return locked;
+  }
+
   // A term's own length is the `extent` of its smaller body. Where a point takes part, or it is not
   // `spatial`, the gap or distance that it states counts too. A place, such as a wall's, does not.
   float tolerance_of(const Term& term, double extent, bool spatial) const {
@@ -217,15 +227,24 @@ struct Problem {
       term.kind = Kind::radial;
       term.first = 0, term.second = space;
       if ((term.lower += a.radius + b.radius) <= 0) return;
+    } else if (a.shape || b.shape) {
+      term.kind = Kind::shapes, term.first = term.second = kNone;
     } else {
       term.kind = a.radius + b.radius > 0 ? Kind::gap : Kind::apart;
     }
-    if (term.kind == Kind::apart && (a.turns || b.turns) && !term.soft()) {
-      term.corner_a = -1;
-      visit(term);
-      term.corner_a = 1;
-    }
+    if (term.kind == Kind::apart && (a.turns || b.turns)) return for_each_corner(term, visit);
     visit(term);
+  }
+
+  // A face that must stay clear as it turns becomes two smooth terms, one for each of its corners.
+  template <class Visit>
+  void for_each_corner(Term term, Visit&& visit) const {
+    const bool turned_pair = term.kind == Kind::apart && (turns(term.a) || turns(term.b));
+    const bool split_a = (term.reach_a < 0 || turned_pair) && !term.soft();
+    const bool split_b = term.reach_b < 0 && !term.soft();
+    for (term.corner_a = -split_a; term.corner_a <= split_a; term.corner_a += 2) {
+      for (term.corner_b = -split_b; term.corner_b <= split_b; term.corner_b += 2) visit(term);
+    }
   }
 
   // Whether no free variable affects the term.

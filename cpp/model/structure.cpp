@@ -65,8 +65,9 @@ void Structure::add(Statement statement) {
   require(!finished, "the structure is finished");
   if (verb < Verb::rows) {
     const bool paired = in_frame || verb == Verb::gap || verb == Verb::apart ||
-                        verb == Verb::in_ball || verb == Verb::bearing;
-    const int others = count + (verb == Verb::apart ? static_cast<int>(obstacles.size()) : 0);
+                        verb == Verb::in_shape || verb == Verb::in_ball || verb == Verb::bearing;
+    const bool placed = verb == Verb::apart || verb == Verb::radial;
+    const int others = count + (placed ? static_cast<int>(obstacles.size()) : 0);
     require(a >= 0 && a < count && b >= (paired ? 0 : kNone) && b < others, "no such object");
     require(is_axis(first) &&
                 (verb == Verb::radial ? second > 0 && second <= dim - first : is_axis(second)),
@@ -105,6 +106,7 @@ void Structure::add(Function function) {
 }
 
 int Structure::add(const Obstacle& obstacle) {
+  require(obstacle.anchor_of >= kNone && obstacle.anchor_of < count, "no such object");
   obstacles.push_back(obstacle);
   return count + static_cast<int>(obstacles.size()) - 1;
 }

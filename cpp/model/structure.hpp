@@ -15,6 +15,7 @@ enum class Verb : std::uint8_t {
   radial,      // the length of `second` coordinates from `first`, less b's
   gap,         // between the surfaces
   apart,       // by `lower`, unless the pair is exempt
+  in_shape,    // in plan, a keeps off what b's shape leaves free of its box
   in_ball,     // a lies in ball b
   heading,     // a's yaw is b's plus nx, to within `upper` degrees
   bearing,     // a faces b, to within `upper` degrees
@@ -58,11 +59,13 @@ struct Function {
   Callback::Call call;
 };
 
-// A fixed box that groups ignore.
+// A fixed box or shape that groups ignore.
 struct Obstacle {
   Vec3 centre, half;
   double degrees;
   unsigned char open;  // see Body
+  std::shared_ptr<const Shape> shape = {};
+  int anchor_of = kNone;  // an object: it is then a point at that one's start
 };
 
 class Structure {
@@ -100,6 +103,7 @@ class Structure {
   int parameters = 0;
   bool finished = false;
   std::vector<bool> locked, turns;
+  std::vector<std::shared_ptr<const Shape>> shapes;  // by object, or empty
   std::vector<Statement> statements;
   std::vector<std::vector<Statement>> options;
   std::vector<Matrix> matrices;

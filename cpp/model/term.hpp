@@ -20,6 +20,7 @@ enum class Kind : std::uint8_t {
   apart,       // the largest clearance between two boxes
   gap,         // the distance between two surfaces
   farthest,    // from a centre to a box's farthest corner
+  shapes,      // the distance between two bodies, of which one has a shape
   heading,     // a yaw, less another
   bearing,     // a yaw, less the direction to another object
   custom,      // a user's function
@@ -36,14 +37,15 @@ struct Term {
   int a = kNone, b = kNone;
   // difference: a's coordinate and b's. radial: a block's first coordinate and its length.
   // linear, custom: a range of entries. choice: a range of options.
+  // shapes: a piece of each, or kNone for the whole bodies.
   int first = 0, second = 0;
   int rule = kNone;     // index in the scene's rules
   float tolerance = 0;  // from its own lengths; 0 if it has none. See tolerance.hpp
   Kind kind = Kind::difference;
   std::int8_t reach_a = 0, reach_b = 0;    // plane: how each body's reach counts, −1, 0 or 1
   std::int8_t corner_a = 0, corner_b = 0;  // see reach()
-  bool in_frame = false;                   // plane: the normal is in b's own axes
-  std::uint8_t locked = 0;                 // apart, gap: see is_open()
+  bool in_frame = false;    // plane: the normal is in b's own axes. shapes: b's outside
+  std::uint8_t locked = 0;  // apart, gap: see is_open()
 
   bool soft() const { return softness > 0; }
   bool straight() const { return kind <= Kind::plane; }  // f is linear while nothing turns

@@ -1,5 +1,7 @@
 #include "model/tolerance.hpp"
 
+#include "model/shapes.hpp"
+
 namespace ontonet {
 namespace {
 
@@ -49,6 +51,8 @@ bool is_tolerable(const Term& term, double amount, const State& state, const Con
     if (amount > most_allowed(term, state, context)) return false;
     if (has_clear_side(term, state, context, share)) return true;
   }
+  if (term.kind == Kind::shapes && term.lower > -kInfinity && is_clear(term, state, context, share))
+    return true;
   return amount <= share * allowance(term, state, context);
 }
 

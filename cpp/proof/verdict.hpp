@@ -20,6 +20,9 @@ class Proof {
   // cores, in this problem's numbering.
   void adopt_refutation(const Proof& of_part, std::vector<Core> cores);
 
+  // Takes over the bound of a problem that is this one without its soft terms.
+  void adopt_bound(const Proof& of_hard_terms) { bound_ = std::max(bound_, of_hard_terms.bound_); }
+
   // No legal state costs less, not counting the terms that nothing can change.
   double bound() const { return bound_; }
   bool refutes() const { return bound_ == kInfinity; }

@@ -25,6 +25,14 @@ bool are_all_kept_apart(const Problem& problem, const Group& group, std::span<co
 
 // At least the volume that is within gap / 2 of the body: along each axis, if all are `upright`.
 double grown_volume(const Body& body, int axes, double gap, double slack, bool upright) {
+  if (body.shape) {
+    double surface = 0;  // or more
+    for (const Piece& piece : body.shape->pieces) {
+      const double width = 4 * body.shape->arm, height = piece.top - piece.bottom;
+      surface += 2 * width * (axes == 3 ? height + width : 1);
+    }
+    return std::max(body.shape->volume - slack * surface, 0.0);
+  }
   if (!body.box) {
     const double radius = std::max(body.radius + gap / 2 - slack, 0.0);
     return (axes == 3 ? 4 * kPi / 3 : (axes == 2 ? kPi : 2)) * std::pow(radius, axes);
@@ -87,6 +95,7 @@ double crowding(const Problem& problem, const Crowd& crowd, const Context& conte
     if (crowd.height && problem.space == 3) {
       const int z = problem.variable(object, 2);
       const double off = std::abs(problem.start[z] - *crowd.height) + slack;
+      if (body.shape) continue;  // what it has at that height is not known
       if (problem.mobility[z] > 0 || !(off < body.half.z() + body.radius)) return 0;
       if (!body.box) body.radius = std::sqrt(square(body.radius) - square(off));
     }

@@ -134,7 +134,8 @@ class Clusters {
       std::ranges::sort(objects);
       objects.erase(std::unique(objects.begin(), objects.end()), objects.end());
       auto [solution, conflict] =
-          solve_whole({problem_.part(objects, problem_.terms, terms[index]), serial, work});
+          solve_whole({problem_.part(objects, problem_.terms, terms[index]), serial, work, nullptr,
+                       nullptr, nullptr, job_.explains});
       for (std::size_t k = 0; k < objects.size(); ++k) {
         if (problem_.bodies[objects[k]].fixed) continue;
         x.segment(problem_.variable(objects[k], 0), problem_.stride) =
@@ -168,7 +169,8 @@ class Clusters {
 
 Explained solve_whole(const Job& job) {
   Explained whole{run_plan(job)};
-  if (!whole.solution.state.audit.feasible) whole.conflict = explain(job, whole.solution);
+  if (!whole.solution.state.audit.feasible && job.explains)
+    whole.conflict = explain(job, whole.solution);
   return whole;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "solver/local/escape.hpp"
+#include "solver/local/replace.hpp"
 #include "solver/local/working_copy.hpp"
 #include "solver/options.hpp"
 #include "solver/search/search.hpp"
@@ -34,11 +35,20 @@ Proof refute(const Problem& problem, const Core& terms, Budget& budget, const Co
   return proof;
 }
 
+// Whether the terms alone leave some object no place, wherever the others are.
+bool hems_in(const Problem& problem, std::span<const Term> terms, const Context& context) {
+  if (std::ranges::count(terms, Kind::shapes, &Term::kind) == 0) return false;
+  std::vector<int> objects;
+  return !find_hemmed_in({problem.isolate(terms, objects), context, 0}).suspects.empty();
+}
+
 // Drops terms while a local search from x still fails on the rest.
 Core shrink_suspected(const Problem& problem, const Vector& x, Core core, Budget& budget,
                       const Context& context) {
+  const bool hemmed = hems_in(problem, core, context);
   auto fails = [&](std::span<const Term> terms) {
     if (terms.empty()) return false;
+    if (hemmed) return hems_in(problem, terms, context);
     std::vector<int> objects;
     const Problem alone = working_copy(problem.isolate(terms, objects), context);
     Vector at = problem.gather(x, objects);
@@ -56,7 +66,7 @@ Core shrink_suspected(const Problem& problem, const Vector& x, Core core, Budget
 }
 
 // Makes the cores' terms soft and stiff, so that they share the violation and the rest can hold.
-Problem soften(const Problem& problem, const std::vector<Core>& cores) {
+Problem soften(const Problem& problem, const std::vector<Core>& cores, const Context& context) {
   Problem soft = problem;
   soft.chain.clear();
   auto loosen = [&](auto& self, Term& term) -> void {
@@ -93,6 +103,22 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores) {
     }
   }
   std::ranges::sort(soft.waived);
+  // A shape that is hemmed in gains nothing by pressing on its surroundings, so it is let off them.
+  std::set<std::pair<int, int>> excused;  // a rule and an object
+  auto surrounded = [&](const Term& term) {
+    const bool pressed = term.kind == Kind::shapes && term.upper == kInfinity &&
+                         (soft.bodies[term.a].fixed || soft.bodies[term.b].fixed);
+    return std::pair(term.rule, !pressed ? kNone : (soft.bodies[term.a].fixed ? term.b : term.a));
+  };
+  for (const Core& core : cores) {
+    if (!hems_in(problem, core, context)) continue;
+    const auto pressed = [&](const Term& term) { return surrounded(term).second != kNone; };
+    for (const Term& term : core) {
+      if (pressed(term)) excused.insert(surrounded(term));
+      if (std::ranges::any_of(core, pressed)) blamed.erase(identity(term));
+    }
+  }
+  std::erase_if(soft.terms, [&](const Term& term) { return excused.contains(surrounded(term)); });
   for (Term& term : soft.terms) {
     if (blamed.contains(identity(term))) loosen(loosen, term);
   }
@@ -168,7 +194,7 @@ std::vector<Finding> explain(const Job& job, Solution& solution) {
     }
     if (crowd || solved_round || context.expired()) break;
 
-    softened = soften(rest, fresh);
+    softened = soften(rest, fresh, context);
     Solution next =
         run_plan({*softened, context, job.search_work * options::plan::kAftermathShare});
     if (context.expired()) break;

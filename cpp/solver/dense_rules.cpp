@@ -24,7 +24,8 @@ bool DenseRules::suits(const Problem& problem) {
   const double cells = rows * static_cast<double>(problem.start.size());
   const double entries = static_cast<double>(problem.entries.size()) + 2 * rows;
   return problem.is_convex() && !traits.curved && !problem.turning() && rows > 0 &&
-         rows <= kMostDenseRows && std::ranges::all_of(problem.terms, &Term::straight) &&
+         std::ranges::none_of(problem.bodies, &Body::obstacle) && rows <= kMostDenseRows &&
+         std::ranges::all_of(problem.terms, &Term::straight) &&
          (traits.differences ? cells <= kSmallDense / 10
                              : cells <= std::min(kSmallDense + kDenseGain * entries, kMostCells));
 }

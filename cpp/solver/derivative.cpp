@@ -134,10 +134,24 @@ Vector Derivative::widened(std::span<const double> positions) const {
   return wide;
 }
 
+// Visits the coordinates of each anchor, which follows its object's start: the index of that among
+// the positions, and the anchor's variable.
+template <class Visit>
+void Derivative::for_each_anchored(Visit&& visit) const {
+  int anchor = problem_.structure->count;
+  for (const Obstacle& obstacle : problem_.structure->obstacles) {
+    for (int k = 0; k < problem_.dim && obstacle.anchor_of != kNone; ++k)
+      visit(obstacle.anchor_of * problem_.dim + k, problem_.variable(anchor, k));
+    ++anchor;
+  }
+}
+
 void Derivative::push_forward(std::span<const double> dx, std::span<const double> dparameters,
                               std::span<double> dy) {
   const auto free = problem_.mobility.array() > 0;
-  const Vector input = widened(dx), carried = free.select(0, input);  // locked variables follow x
+  Vector input = widened(dx);
+  for_each_anchored([&](int k, int variable) { input[variable] = dx.empty() ? 0 : dx[k]; });
+  const Vector carried = free.select(0, input);  // locked variables follow x
   Vector g =
       free.select(input.array() / problem_.mobility.array(), 0).matrix() - kkt_->bend(carried);
   Vector r = -kkt_->times(carried);
@@ -160,6 +174,7 @@ void Derivative::pull_back(std::span<const double> dy, std::span<double> dx,
     const double mobility = problem_.mobility[variable];
     dx[k] = !converged ? kNotANumber : (mobility > 0 ? u[variable] / mobility : carried[variable]);
   }
+  if (!dx.empty()) for_each_anchored([&](int k, int variable) { dx[k] += carried[variable]; });
   for (const auto& [index, slot, rate] : rates_)
     dparameters[slot] +=
         converged ? rate * (index < u.size() ? u[index] : v[index - u.size()]) : kNotANumber;

@@ -40,6 +40,8 @@ class Derivative {
   Kkt::Answer solve(const Vector& g, const Vector& r);
   void rate_extent(int row, int object, double& extent, int slot, double factor);
   std::optional<Term> term_now(const Tight& tight);
+  template <class Visit>
+  void for_each_anchored(Visit&& visit) const;
   Vector widened(std::span<const double> positions) const;
 
   const Values& values_;

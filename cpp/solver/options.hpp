@@ -22,6 +22,7 @@ inline constexpr double kSearchWork = 20'000'000, kLeastSearchWork = 20'000;
 // Shares of that: to find sides for a local method; to find any answer; once there is known to be
 // none.
 inline constexpr double kGuessShare = 1.0 / 400, kLastResortShare = 0.25, kAftermathShare = 0.05;
+inline constexpr double kMostEffort = 1 << 20;  // each doubling up to it is another solve
 // Objects. Threads cost more than they save on fewer.
 inline constexpr int kWorthThreads = 200;
 // The share by which Newton steps may raise the cost of an answer that used its tolerances.
@@ -206,6 +207,39 @@ inline constexpr int kPatchShakes = 200;
 inline constexpr double kPatchWork = 20'000'000;
 inline constexpr double kLongDescent = 10'000'000;  // work, after which none is tried again
 }  // namespace escape
+
+namespace places {
+inline constexpr double kFar = 0.9;  // sizes: a shorter move takes no ball past another
+// A large scene, or one of balls, is left as it is unless the objects that went that far bear this
+// share of the cost, or one went so many times its diameter.
+inline constexpr double kLeastStrayed = 0.05, kStranded = 2;
+inline constexpr double kWorkOfShapes = 20;  // times the work below, where there are true shapes
+// The share of its cost that a move must get below, for one object and for two.
+inline constexpr double kClearly = 0.98, kClearlyForTwo = 0.999;
+// For each kind of move. Gaining a share s of the cost earns s·kEarned times as much again.
+inline constexpr double kMoveWork = 20'000, kMoveWorkEach = 4, kEarned = 2000, kMostEarned = 400;
+inline constexpr double kWorkOfOne = 20'000, kWorkAfresh = 4'000'000;
+inline constexpr int kPasses = 8, kRounds = 8;  // over the objects; of settling after those
+// Among more than so many objects, settling must follow a gain of this share of the cost.
+inline constexpr int kFew = 200;
+inline constexpr double kWorthSettling = 0.01;
+inline constexpr double kSlightPenalty = 1e-4;  // of the cost: no descent is worth it
+inline constexpr int kMostTangents = 8;         // of a term whose border is not known
+inline constexpr std::size_t kMostHeights = 8, kMostEvicted = 3;
+}  // namespace places
+
+namespace jostle {
+inline constexpr double kWork = 100'000'000, kWorkEach = 20'000, kMostSteps = 60'000;
+inline constexpr double kJammed = 0.1;  // cycles for each box, beyond which a legal pile is jostled
+inline constexpr double kHopeless = 10;  // cycles for each box, after which jostling is tried first
+inline constexpr int kStepsPerList = 24, kMostPasses = 32, kMostLayouts = 20;
+inline constexpr double kSkin = 0.2;     // in sizes
+inline constexpr double kShallow = 0.3;  // of a pair's need: no deeper overlap has a clear side
+inline constexpr double kFirstRho = 10, kStiffening = 1.0001, kUptake = 0.2;
+inline constexpr double kInertia = 2.5, kInertiaEach = 0.5;  // of a box, at least; for each contact
+// A side is shunned by this share of its depth at each step, twice that after kImpatience steps.
+inline constexpr double kWear = 0.01, kImpatience = 10'000, kMemory = 0.996, kForgotten = 0.01;
+}  // namespace jostle
 
 namespace spread {
 inline constexpr double kFirstRho = 3, kStiffening = 1.03, kMomentum = 0.97, kStep = 0.5;

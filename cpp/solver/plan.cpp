@@ -7,6 +7,7 @@
 #include "solver/difference/pile.hpp"
 #include "solver/local/local.hpp"
 #include "solver/local/newton.hpp"
+#include "solver/local/replace.hpp"
 #include "solver/options.hpp"
 #include "solver/search/search.hpp"
 #include "solver/snap.hpp"
@@ -23,6 +24,7 @@ struct Facts : Traits {
     const auto movable = std::ranges::count(problem.bodies, false, &Body::fixed);
     chain = !problem.chain.empty();
     one_basin = problem.is_convex();
+    basins = !one_basin && !rigid;
     sides = choices ||
             (problem.has_groups() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
     small = problem.size() <= 4 * kLargestSearched && movable <= kLargestSearched &&
@@ -34,6 +36,7 @@ struct Facts : Traits {
   }
 
   bool warm, chain, one_basin;
+  bool basins;    // an object may have several places, with others between them
   bool sides;     // there is something to choose
   bool small;     // enough for the search to help
   bool exact;     // the search is likely to finish, on every term
@@ -52,6 +55,7 @@ struct Step {
 
 // clang-format off
 constexpr Step kPlan[] = {
+  {method_named("places"), find_hemmed_in, [](const Facts& f) { return f.shapes; }},
   {method_named("chain"),  solve_chain,  [](const Facts& f) { return f.chain; }},
   {method_named("search"), find_nearest, [](const Facts& f) { return f.exact; }},
   // Where it cannot finish, a short search still finds good sides for the methods below.
@@ -61,7 +65,8 @@ constexpr Step kPlan[] = {
   {method_named("local"),  solve_locally, [](const Facts& f) { return !f.legal || !f.differences; }},
   // Rules that are hard to meet may be impossible, whatever the weights.
   {method_named("sparse"), solve_sparse_unweighted, [](const Facts& f) { return !f.legal && (f.weighted || !(f.one_basin || f.rows)) && (f.one_basin || f.rows || f.small); }},
-  {method_named("escape"), escape_dead_end, [](const Facts& f) { return f.stalled; }},
+  {method_named("places"), place_afresh, [](const Facts& f) { return f.stalled && f.basins; }},
+  {method_named("escape"), escape_dead_end, [](const Facts& f) { return f.stalled && !(f.legal && (f.shapes || !f.small)); }},
   {method_named("search"), find_any,     [](const Facts& f) { return !f.legal && f.small && (!f.exact || f.weighted); }, kLastResortShare},
 };
 // clang-format on
@@ -95,7 +100,44 @@ void finish_tangents(const Job& job, Solution& best) {
     finish(job, best);
 }
 
+// Re-places objects, and lets the rest close up on their new sides, until no single one gains.
+void bring_nearer(const Job& job, const Facts& facts, Solution& best) {
+  using namespace options::places;
+  if (best.status() != Status::feasible || !facts.basins || job.warm) return;
+  Job from = job;
+  from.guess = &best.state.x;
+  for (int round = 0; !job.context.expired(); ++round) {
+    const double before = best.state.cost;
+    Proposal jumped = re_place(from, best.memory.pushes);
+    if (jumped.x.size() == 0) break;
+    best.methods |= method_named("places");
+    jumped.memory.pushes = best.memory.pushes;  // most still act
+    consider(job, jumped, best);
+    const double worth = job.problem.size() > kFew ? kWorthSettling : 0;
+    if (round == options::places::kRounds || best.state.cost >= before * (1 - worth)) break;
+    Proposal settled = facts.differences ? settle_pile(from) : settle_locally(from);
+    consider(job, settled, best);
+  }
+}
+
 }  // namespace
+
+void try_from(const Job& job, const Vector& x, bool descend, Solution& best) {
+  Job from = job;
+  from.guess = &x;
+  Solution found;
+  Proposal given{x};
+  const bool legal = consider(job, given, found);
+  if (descend) {
+    Proposal settled = legal ? settle_locally(from) : solve_locally(from);
+    consider(job, settled, found);
+    bring_nearer(job, Facts(job), found);
+    best.methods |= found.methods | method_named("local");
+  }
+  if (found.state.audit.feasible &&
+      !(best.state.audit.feasible && best.state.cost <= found.state.cost))
+    best.state = std::move(found.state), best.memory = std::move(found.memory);
+}
 
 void finish(const Job& job, Solution& best) {
   if (!best.state.audit.feasible || best.state.cost == 0) return;
@@ -162,13 +204,14 @@ Solution run_plan(const Job& job) {
     facts.legal = best.state.audit.feasible;
     if (!facts.legal && !best.proof.refutes() && method == solve_locally)
       refute_suspects(job.problem, best.suspects, best.proof, job.context);
-    if (best.is_settled() || job.context.expired()) break;
-    if (!offered || method == solve_sparse_unweighted) continue;
+    if (best.is_settled() || job.context.expired() || (method == find_hemmed_in && offered)) break;
+    if (!offered || method == solve_sparse_unweighted || method == place_afresh) continue;
     guess = proposal.x.size() ? std::move(proposal.x) : best.state.x;
     facts.stalled = method == solve_locally && !legal;
   }
   if (best.state.x.size() == 0)
     best.state = Assessment(job.problem, job.problem.start, job.context);
+  bring_nearer(job, facts, best);
   finish_tangents(job, best);
   return best;
 }

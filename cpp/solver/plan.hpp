@@ -9,7 +9,7 @@ namespace ontonet {
 // A set of methods, with a bit for each in the order of kMethodNames.
 using Methods = unsigned;
 inline constexpr const char* kMethodNames[] = {"dense",  "chain", "search", "volume", "forest",
-                                               "sparse", "local", "escape", "newton"};
+                                               "sparse", "local", "escape", "newton", "places"};
 
 constexpr Methods method_named(std::string_view name) {
   return 1u << (std::ranges::find(kMethodNames, name) - kMethodNames);
@@ -38,6 +38,8 @@ bool is_worth_splitting(const Job& job);
 Proposal propose(const Job& job, Methods name);
 // Runs the plan's methods in turn until the problem is settled.
 Solution run_plan(const Job& job);
+// Keeps a state, or the local optimum that it leads to, if that is legal and better.
+void try_from(const Job& job, const Vector& x, bool descend, Solution& best);
 // Takes a legal state to the local optimum beside it, to the last bits, if Newton steps can.
 void finish(const Job& job, Solution& solution);
 

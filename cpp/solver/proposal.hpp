@@ -41,6 +41,7 @@ struct Job {
   const WarmStart* warm = nullptr;
   Workspace* workspace = nullptr;
   const Vector* guess = nullptr;  // where the last method ended
+  bool explains = true;           // a failure, by naming its conflicts
 };
 
 struct Proposal {

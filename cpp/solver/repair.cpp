@@ -5,6 +5,7 @@
 #include "solver/clusters.hpp"
 #include "solver/conflict.hpp"
 #include "solver/options.hpp"
+#include "solver/softness.hpp"
 
 namespace ontonet {
 namespace {
@@ -20,6 +21,8 @@ Explained split_and_solve(const Job& job) {
 Explained solve_overfull(Job job, Proof proof) {
   job.search_work *= options::plan::kAftermathShare;
   Explained whole;
+  if (!job.explains)
+    return {{Assessment(job.problem, job.problem.start, job.context), std::move(proof), {}, {}}};
   if (job.problem.size() <= options::plan::kQuickObjects) whole.solution = run_plan(job);
   if (whole.solution.proof.refutes()) {
     whole.conflict = explain(job, whole.solution);
@@ -31,7 +34,7 @@ Explained solve_overfull(Job job, Proof proof) {
   return whole;
 }
 
-Explained solve(Job job) {
+Explained solve_from_start(Job job) {
   Solution quick = try_quickly(job);
   if (quick.status() == Status::optimal) return {std::move(quick)};
   if (quick.status() == Status::unknown) {
@@ -49,6 +52,60 @@ Explained solve(Job job) {
     best.state = std::move(quick.state), best.memory = {};
   best.proof.join(std::move(quick.proof));
   return whole;
+}
+
+// A stiff soft term traps a descent as a hard one would, but gets none of the help; and a weak one
+// keeps quicker methods from the rest. So the answers without either kind are tried as starts too.
+Explained solve_with_soft_terms(const Job& job) {
+  const Problem& problem = job.problem;
+  if (!problem.traits.soft || problem.is_convex() || job.warm) return solve_from_start(job);
+  auto solve_variant = [&](Variant::Soft soft) {
+    const Variant variant(problem, soft);
+    return solve_from_start(
+               {variant.problem, job.context, job.search_work, nullptr, nullptr, nullptr, false})
+        .solution;
+  };
+  // Descents are slow among many objects, so there the soft terms are first shown to matter.
+  std::optional<Solution> without;
+  bool matter = true;
+  if (problem.size() > options::places::kFew) {
+    without = solve_variant(Variant::Soft::dropped);
+    const Assessment state(problem, without->state.x, job.context);
+    matter = !state.audit.feasible ||
+             state.audit.penalty >= options::places::kSlightPenalty * state.cost;
+  }
+  Explained whole = matter ? solve_from_start(job) : Explained{};
+  Solution& best = whole.solution;
+  if (!matter) best.proof.adopt_bound(without->proof);
+  for (const auto soft : {Variant::Soft::dropped, Variant::Soft::hardened}) {
+    if (matter && (best.is_settled() || job.context.expired())) break;
+    const Solution other =
+        soft == Variant::Soft::dropped && without ? *std::move(without) : solve_variant(soft);
+    best.methods |= other.methods;
+    try_from(job, other.state.x, matter && other.state.x != problem.start, best);
+  }
+  return whole;
+}
+
+// Methods that are given more work may take another way, and a worse one. So effort is doubled step
+// by step from 1, and the best answer is kept.
+Explained solve(const Job& job) {
+  if (job.context.effort <= 1) return solve_with_soft_terms(job);
+  Context context = job.context;
+  const Job step{job.problem, context, job.search_work, job.warm, job.workspace};
+  context.effort = 1;
+  Explained best = solve_with_soft_terms(step);
+  while ((context.effort *= 2) <= std::min(job.context.effort, options::plan::kMostEffort) &&
+         !best.solution.is_settled() && !context.expired()) {
+    Explained next = solve_with_soft_terms(step);
+    const Assessment &old = best.solution.state, &now = next.solution.state;
+    if (old.audit.feasible ? now.audit.feasible && now.cost < old.cost
+                           : now.audit.feasible || !context.expired())
+      std::swap(best, next);
+    best.solution.proof.join(std::move(next.solution.proof));
+    best.solution.methods |= next.solution.methods;
+  }
+  return best;
 }
 
 // Work that was cut short must not leave things worse than it found them.

@@ -4,7 +4,11 @@
 // presses on every side, so wide boxes spread into a disc and not into a tower.
 #include "solver/spread.hpp"
 
+#include <bit>
+#include <map>
+
 #include "model/evaluate.hpp"
+#include "runtime/groups.hpp"
 #include "runtime/random.hpp"
 #include "solver/options.hpp"
 
@@ -65,10 +69,43 @@ class Fluid {
       state_.x += velocity;
       rho = std::min(rho * kStiffening, 1e9 * mass.mean());
     }
+    restore_order();
     return std::move(state_.x);
   }
 
  private:
+  // Like bodies that can only slide along one line are nearest in the order of their starts. The
+  // flow mixes them, so their places are dealt out again.
+  void restore_order() {
+    auto line_of = [&](int object) {
+      const unsigned free = ~problem_.locked_axes(object, object) & ((1u << axes_) - 1);
+      return std::has_single_bit(free) ? problem_.variable(object, std::countr_zero(free)) : kNone;
+    };
+    Components columns(problem_.size());
+    for (const auto& [a, b, need, size, scale] : couples_) {
+      const int i = line_of(a), j = line_of(b), axis = i % problem_.stride;
+      if (i == kNone || j == kNone || axis != j % problem_.stride) continue;
+      Vec3 depth = need - (state_.centre(a) - state_.centre(b)).cwiseAbs();
+      depth[axis] = 1;
+      if (depth.minCoeff() > 0) columns.join(a, b);
+    }
+    std::map<std::tuple<int, double, double>, std::vector<int>> alike;  // variables
+    for (int object = 0; object < problem_.size(); ++object) {
+      if (columns.size(object) == 1) continue;
+      const int variable = line_of(object);
+      const Vec3 half = upright_half(problem_.bodies[object], state_.right(object));
+      alike[{columns.root(object), half[variable % problem_.stride], problem_.mobility[variable]}]
+          .push_back(variable);
+    }
+    for (auto& [kind, variables] : alike) {
+      Vector places = state_.x(variables);
+      std::ranges::sort(places);
+      std::ranges::stable_sort(variables, {},
+                               [&](int variable) { return problem_.start[variable]; });
+      state_.x(variables) = places;
+    }
+  }
+
   // Both return the amount by which something is off, and call push(amount, variable, slope).
   template <class Push>
   double correct(const Term& term, Push&& push) const {

@@ -39,8 +39,8 @@ WarmStart recall(const Problem& problem, const Problem& before, const Vector& an
     const int then = place.at(earlier[id]);
     now[then] = object;
     const Body &body = problem.bodies[object], &old = before.bodies[then];
-    warm.changed[object] =
-        body.half != old.half || body.radius != old.radius || body.yaw != old.yaw;
+    warm.changed[object] = body.shape != old.shape || body.half != old.half ||
+                           body.radius != old.radius || body.yaw != old.yaw;
     same_locks &= body.fixed == old.fixed;
     for (int k = 0; k < problem.dim; ++k) {
       const int variable = problem.variable(object, k), old = before.variable(then, k);

@@ -11,6 +11,7 @@
 #include "model/state.hpp"
 #include "runtime/groups.hpp"
 #include "runtime/random.hpp"
+#include "solver/difference/jostle.hpp"
 #include "solver/difference/sides.hpp"
 #include "solver/options.hpp"
 #include "solver/spread.hpp"
@@ -22,8 +23,10 @@ using namespace options::forest;
 
 class Pile {
  public:
-  Pile(const Problem& problem, const Context& context)
+  // It gives up after `most_cycles` for each box.
+  Pile(const Problem& problem, const Context& context, double most_cycles = kInfinity)
       : problem_(problem),
+        most_cycles_(most_cycles * context.effort * (problem.size() + 50)),
         context_(context),
         axes_(std::min(problem.space, 3)),
         budget_(context,
@@ -62,6 +65,26 @@ class Pile {
       wake_all();
       separate();
     }
+    return finish(warm);
+  }
+
+  Proposal run_from(const Vector& reference) {
+    list_pairs(sides_.reference = reference);
+    strict_ = true;
+    wake_all();
+    separate();
+    return finish(nullptr);
+  }
+
+  bool is_clean() const { return given_up_.empty() && !budget_.exhausted(); }
+  bool was_cut_short() const { return cycles_ > most_cycles_ && !refuted_; }
+  // Whether the rules leave the pairs so little room that their sides were found by luck, or not.
+  bool is_jammed() const {
+    return !refuted_ && cycles_ > (is_clean() ? options::jostle::kJammed * problem_.size() : 0);
+  }
+
+ private:
+  Proposal finish(const WarmStart* warm) {
     Proposal best = result();
     for (int pass = 0; pass < kFlipPasses && parted_ && is_clean(); ++pass) {
       const double before = forest_.cost();
@@ -76,7 +99,6 @@ class Pile {
     return best;
   }
 
- private:
   struct Row {
     Link link;
     double target;
@@ -103,7 +125,6 @@ class Pile {
     return (link.b == kUpperBound ? -multiplier : multiplier) /
            (scaled_ ? problem_.terms[link.a].nx : 1);
   }
-  bool is_clean() const { return suspects_.empty() && !budget_.exhausted(); }
 
   // While no pair has a side, the multipliers are those of the terms alone.
   void offer_bound() {
@@ -195,7 +216,8 @@ class Pile {
         // The worst row first: the others then seldom need to be let go again.
         const Row* worst = nullptr;
         for (double most = 0; const Row& row : rows_[object]) {
-          if (const double miss = forest_.violation(row.link); miss > most) most = miss, worst = &row;
+          if (const double miss = forest_.violation(row.link); miss > most)
+            most = miss, worst = &row;
         }
         if (worst) {
           enforce(worst->link, worst->target);
@@ -258,6 +280,8 @@ class Pile {
       const double rise = depth[Sides::shallowest(depth, side)] - depth[side];
       if (rise < least && depth[side] < kMostStrikes) least = rise, cheapest = &member;
     }
+    cycles_ += has_pairs, refuted_ |= !has_pairs;
+    if (was_cut_short()) budget_.spend(budget_.left() + 1);
     if (cheapest) {
       const auto& [link, edge] = *cheapest;
       sides_.strikes[identity(link)][sides_.side_of(link)] +=
@@ -361,6 +385,7 @@ class Pile {
   }
 
   const Problem& problem_;
+  double most_cycles_;
   const Context& context_;
   int axes_;
   Budget budget_;
@@ -377,6 +402,9 @@ class Pile {
   bool strict_ = false;  // neighbours keep their sides even when they do not overlap
   bool parted_ = false;  // some pair was given a side, so nearest is not proved
 
+  int cycles_ = 0;        // through some pair
+  bool refuted_ = false;  // by a cycle through none
+
   Random random_{0};
   std::unordered_set<std::uint64_t> given_up_;
   std::vector<Core> suspects_;
@@ -388,6 +416,25 @@ class Pile {
 
 }  // namespace
 
-Proposal solve_pile(const Job& job) { return Pile(job.problem, job.context).run(job.warm); }
+Proposal solve_pile(const Job& job) {
+  const auto& [problem, context] = std::tie(job.problem, job.context);
+  Pile pile(problem, context, options::jostle::kHopeless);
+  Proposal best = pile.run(job.warm);
+  if (!pile.was_cut_short() && (!pile.is_jammed() || (job.warm && pile.is_clean()))) return best;
+  Jostle jostle(problem, context);
+  for (int layout = 0; layout < options::jostle::kMostLayouts; ++layout) {
+    const Vector reference = jostle.next();
+    if (reference.size() == 0) break;
+    Pile packed(problem, context, 1);
+    Proposal found = packed.run_from(reference);
+    if (!packed.is_clean()) continue;
+    if (pile.is_clean() && problem.cost_of_moves(best.x) <= problem.cost_of_moves(found.x)) break;
+    found.evidence = std::move(best.evidence);
+    return found;
+  }
+  return pile.was_cut_short() ? Pile(problem, context).run(job.warm) : best;
+}
+
+Proposal settle_pile(const Job& job) { return Pile(job.problem, job.context).run_from(*job.guess); }
 
 }  // namespace ontonet

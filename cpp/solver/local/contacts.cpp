@@ -89,14 +89,9 @@ Contact& Contacts::add(const Term& term, int index) {
   contact.next[0] = std::exchange(first_[term.a], &contact);
   if (term.b != kNone && term.b != term.a)
     contact.next[1] = std::exchange(first_[term.b], &contact);
-  if (term.kind == Kind::apart || term.kind == Kind::gap) {
-    for (int k = 0; k < std::min(problem_.space, 3) && term.upper == kInfinity && !term.soft();
-         ++k) {
-      const double mobility = problem_.mobility[problem_.variable(term.a, k)] +
-                              problem_.mobility[problem_.variable(term.b, k)];
-      contact.term.locked |= (mobility == 0) << k;
-    }
-  }
+  if ((term.kind == Kind::apart || term.kind == Kind::gap) && term.upper == kInfinity &&
+      !term.soft())
+    contact.term.locked = static_cast<std::uint8_t>(problem_.locked_axes(term.a, term.b));
   if (index != kNone) is_contact_[index] = true;
   if (several) wide.push_back(&contact);
   tiles[home].contacts.push_back(&contact);

@@ -1,5 +1,6 @@
 #include "solver/local/escape.hpp"
 
+#include "geometry/pieces.hpp"
 #include "runtime/groups.hpp"
 #include "runtime/random.hpp"
 #include "solver/local/descent.hpp"
@@ -33,6 +34,7 @@ class Mover {
 
   // Moves one of the term's objects to the best of some random poses.
   void shake(const Violation& broken, State& state, double boldness) {
+    const std::int64_t before = work_on_pieces();
     std::vector<int> movable;
     problem_.for_each_object(broken.term, [&](int object) {
       if (!problem_.bodies[object].fixed) movable.push_back(object);
@@ -72,7 +74,8 @@ class Mover {
     }
     pose = best;
     if (body.turns) state.refresh_turn(object);
-    budget_.spend(samples * (10 * terms_[object].size() + near_.size()));
+    budget_.spend(samples * (10 * terms_[object].size() + near_.size()) + work_on_pieces() -
+                  before);
   }
 
  private:

@@ -1,4 +1,6 @@
 #include "solver/local/lagrangian.hpp"
+
+#include "geometry/pieces.hpp"
 #include "solver/options.hpp"
 
 namespace ontonet {
@@ -92,6 +94,7 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
   }
   if (state_.problem.callbacks) call_customs(state_), budget_.spend(1000);
 
+  const std::int64_t before = work_on_pieces();
   double* out = gradient.data();
   for (Row& row : rows_) {
     const Term& term = row.contact->term;
@@ -103,7 +106,8 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
     sum += multiplier * miss + 0 * shifted;
     for (; first != last; ++first) out[first->variable] -= multiplier * first->coefficient;
   }
-  budget_.spend(rows_.size() * (state_.problem.turning() ? 3 : 1) + at.size() / 4);
+  budget_.spend(work_on_pieces() - before + rows_.size() * (state_.problem.turning() ? 3 : 1) +
+                at.size() / 4);
   return sum / 2;
 }
 

@@ -90,6 +90,13 @@ class Local {
     return finish();
   }
 
+  Proposal settle_from_guess() {
+    Vector x = *job_.guess;
+    keep(x);
+    polish(x);
+    return finish();
+  }
+
   // The first way out may be a long way round, so a few are compared.
   Proposal escape_from_guess() {
     const double stuck_cost = problem_.cost_of_moves(*job_.guess);
@@ -215,6 +222,8 @@ class Local {
 }  // namespace
 
 Proposal solve_locally(const Job& job) { return Local(job).descend_from_guess(); }
+
+Proposal settle_locally(const Job& job) { return Local(job).settle_from_guess(); }
 
 Proposal escape_dead_end(const Job& job) { return Local(job).escape_from_guess(); }
 

@@ -9,6 +9,9 @@ namespace ontonet {
 // violated there are its suspects.
 Proposal solve_locally(const Job& job);
 
+// From a legal guess, to the local optimum beside it.
+Proposal settle_locally(const Job& job);
+
 Proposal escape_dead_end(const Job& job);
 
 }  // namespace ontonet

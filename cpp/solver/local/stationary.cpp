@@ -1,6 +1,7 @@
 #include "solver/local/stationary.hpp"
 
 #include "model/alternatives.hpp"
+#include "model/shapes.hpp"
 #include "solver/convex/sparse.hpp"
 #include "solver/local/picks.hpp"
 #include "solver/options.hpp"
@@ -11,7 +12,8 @@ namespace {
 int count_facets(const Term& term, const State& state) {
   const Problem& problem = state.problem;
   if (term.soft()) return 0;
-  if (term.kind == Kind::farthest) return 1 << std::min(problem.space, 3);
+  if (term.kind == Kind::farthest && !problem.bodies[term.a].shape)
+    return 1 << std::min(problem.space, 3);
   const bool touching = term.kind == Kind::gap && term.upper == 0 &&
                         !problem.depends_on_turn(term) &&
                         problem.bodies[term.a].radius + problem.bodies[term.b].radius == 0;
@@ -49,6 +51,17 @@ class Lister {
     if (problem_.is_constant(term)) return;
     if (term.kind == Kind::choice) {
       for (const Term& part : problem_.options_of(term)[best_option(term)]) visit(part, false);
+    } else if (term.kind == Kind::shapes && term.lower > -kInfinity && !term.soft()) {
+      // Shapes may touch in several places at once.
+      const double size = problem_.smaller_size(term);
+      const double sweep = std::min(reach_, options::newton::kLongestStep) *
+                               (size < kInfinity ? size : problem_.bodies[term.a].size) +
+                           options::newton::kTight * allowance(term, state_, context_);
+      for (auto [a, b] : pieces_of(term, state_).all_within(term.lower + sweep)) {
+        Term touching = term;
+        touching.first = a, touching.second = b;
+        watch({.term = touching, .source = touching, .paired = paired});
+      }
     } else if (const int facets = count_facets(term, state_); facets == 0) {
       watch({.term = term, .source = term, .paired = paired});
     } else {
