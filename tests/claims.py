@@ -13,6 +13,7 @@ from checker import Layout, worst
 from generate import small_scene
 from planting import pick, planted_case
 from reference import nearest_on_tangents
+from shaped import ShapedLayout, shaped_scene
 from terms import ROUNDING, Terms
 
 import ontonet as on
@@ -192,3 +193,21 @@ def check_mixed_bodies(seed):
         rival = Layout(scene, other.positions, other.yaw).cost() if other.feasible else np.inf
         assert claimed <= rival * (1 + 1e-4) + 1e-9 * unit**2
     return Outcome("mixed bodies", str(result.status))
+
+
+def check_shapes(seed):
+    """Up to 6 outlines, lines, objects of parts, boxes, balls and points, with a planted solution."""
+    scene, positions, yaw = shaped_scene(seed)
+    planted, result = ShapedLayout(scene, positions, yaw), on.repair(scene)
+    assert planted.worst() <= 1e-9, "the planted state is not legal"
+    assert result.status != "infeasible"
+    claimed = result.cost if result.status == "optimal" else result.lower_bound
+    assert claimed <= planted.cost() * (1 + 2e-6)
+    broken, flagged = ShapedLayout(scene).worst(), bool(on.check(scene))
+    assert flagged == (broken > 0) or 0 < broken < 1e-5, "check and Shapely disagree"
+    if result.feasible:
+        answer = ShapedLayout(scene, result.positions, result.yaw)
+        assert answer.worst() <= 1e-5
+        assert np.isclose(result.cost, answer.cost(), rtol=1e-6, atol=1e-12)
+    far = result.cost > 1.001 * planted.cost()
+    return Outcome("shapes, dearer than planted" if far else "shapes", str(result.status))

@@ -1,8 +1,9 @@
 """Generated scenes and damaged inputs. The tests run a few; for many:
 
-    python tests/fuzz.py scenes|bodies|inputs|arrays|gradients|rules|language FIRST_SEED COUNT
+    python tests/fuzz.py scenes|bodies|shapes|inputs|arrays|gradients|rules|language FIRST_SEED COUNT
 
 `scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
+`shapes` are the scenes of shaped.py.
 `arrays` and `gradients` are the batches of batches.py. `rules` are random rules over small
 integers, against brute force; `language` is damaged rules, on a frame with every kind of column.
 With a COUNT of 1, a failure is shown in full.
@@ -26,11 +27,12 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 from batches import check_arrays, check_gradients
-from claims import check_mixed_bodies, check_scene
+from claims import check_mixed_bodies, check_scene, check_shapes
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
 from planting import CONVEX
 from records import check_language, check_rules
+from shaped import shaped_scene
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
@@ -119,6 +121,7 @@ def samples():
     table = pd.DataFrame(world.X[:5, :3].round(2)).add_prefix("f").assign(label=world.kind[:5])
     np.savez(arrays := io.BytesIO(), X=world.X[:2, :2], y=world.kind[:2])
     scenes = [furnished_room(k, 5)[0] for k in range(4)] + [small_scene(k)[0] for k in range(4)]
+    scenes += [shaped_scene(k)[0] for k in range(4)]
     found = {
         **{
             f"{k}.jsonl": (json.dumps(on.scene_to_dict(s)), use_scenes)
@@ -182,6 +185,7 @@ def main(kind, first, count):
         check = {
             "scenes": check_scene,
             "bodies": check_mixed_bodies,
+            "shapes": check_shapes,
             "inputs": inputs,
             "arrays": check_arrays,
             "gradients": check_gradients,

@@ -24,7 +24,7 @@ struct Facts : Traits {
     const auto movable = std::ranges::count(problem.bodies, false, &Body::fixed);
     chain = !problem.chain.empty();
     one_basin = problem.is_convex();
-    basins = !one_basin && !rigid;
+    basins = !one_basin && !rigid && problem.cells.empty();
     sides = choices ||
             (problem.has_groups() && std::ranges::count(problem.bodies, true, &Body::box) > 1);
     small = problem.size() <= 4 * kLargestSearched && movable <= kLargestSearched &&

@@ -58,7 +58,8 @@ Explained solve_from_start(Job job) {
 // keeps quicker methods from the rest. So the answers without either kind are tried as starts too.
 Explained solve_with_soft_terms(const Job& job) {
   const Problem& problem = job.problem;
-  if (!problem.traits.soft || problem.is_convex() || job.warm) return solve_from_start(job);
+  if (!problem.traits.soft || problem.is_convex() || !problem.cells.empty() || job.warm)
+    return solve_from_start(job);
   auto solve_variant = [&](Variant::Soft soft) {
     const Variant variant(problem, soft);
     return solve_from_start(

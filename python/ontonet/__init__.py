@@ -24,7 +24,7 @@ from ontonet.rules.formulas import Formulas
 from ontonet.rules.logic import AllOf, AnyOf
 from ontonet.rules.parameter import Parameter
 from ontonet.rules.reachable import Reachable
-from ontonet.rules.regions import KeepOut, Within
+from ontonet.rules.regions import KeepOut, MaxMove, Within
 from ontonet.rules.relations import (
     Above,
     Behind,
@@ -96,6 +96,7 @@ __all__ = [
     "Linear",
     "Logos",
     "LogosResult",
+    "MaxMove",
     "Near",
     "NoOverlap",
     "NormBound",

@@ -46,7 +46,7 @@ class Projector:
         shape: That of one state: `(d,)` is one object, and `(N, d)` is N.
         sizes, radii, weights: As in a `Scene`, or a `Parameter`. Weights may also be given for each
             coordinate, and a parameter's are for the shape `(d,)`.
-        yaw, names, classes, locked, turn, ontology, dim: As in a `Scene`.
+        outlines, parts, yaw, names, classes, locked, turn, ontology, dim: As in a `Scene`.
         tolerance: As in `repair`.
     """
 
@@ -57,6 +57,8 @@ class Projector:
         *,
         sizes: Any = None,
         radii: Any = None,
+        outlines: Any = None,
+        parts: Any = None,
         yaw: Any = None,
         names: Sequence[str | None] | None = None,
         classes: Sequence[str | None] | None = None,
@@ -80,9 +82,11 @@ class Projector:
             raise InputError("only one of sizes and radii can be a parameter")
         shared: dict[str, Any] = {
             "yaw": yaw, "names": names, "classes": classes, "locked": locked, "turn": turn,
-            "ontology": ontology, "dim": dim,
+            "ontology": ontology, "dim": dim, "outlines": outlines, "parts": parts,
         }  # fmt: skip
         objects = self._objects = _plain_objects(table, sizes, radii, shared)
+        if objects.has_shapes and isinstance(sizes, Parameter):
+            raise InputError("sizes cannot be a parameter where objects have outlines or parts")
         lowering = _Compiling(objects, self.rules)
         extents = {"sizes": objects._given.get("sizes"), "radii": objects._given.get("radii")}
         if isinstance(weights, Parameter):
@@ -109,7 +113,8 @@ class Projector:
         self._arguments = {
             **shared, "rules": self.rules, "shape": self.shape, "tolerance": tolerance,
             "names": objects._names, "classes": objects.classes, "yaw": objects._given.get("yaw"),
-            "locked": objects._given.get("locked"),
+            "locked": objects._given.get("locked"), "outlines": objects.outlines,
+            "parts": objects.parts,
             "turn": None if turn is None else objects.turn_words,
             **{key: one if isinstance(one, Parameter) else kept[key] for key, one in given.items()},
         }  # fmt: skip

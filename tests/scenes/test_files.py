@@ -204,6 +204,7 @@ def test_written_scenes_match_the_schema_and_read_back(tmp_path):
 
 def test_the_strict_schema_describes_a_readable_scene():
     entry = dict.fromkeys(["name", "class", "size", "radius", "yaw", "weight", "locked", "turn"])
+    entry |= {"outline": None, "parts": None}
     schema = on.scene_schema(strict=True)
     document = dict.fromkeys(schema["required"]) | {
         "objects": [{"position": [0, 0], **entry}] * 2,

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from checker import Layout
-from claims import CHANGES, ceiling, check_scene, judge, judge_changed
+from claims import CHANGES, ceiling, check_scene, check_shapes, judge, judge_changed
 from planting import CONVEX, KINDS, planted_case
 from reference import nearest_on_tangents
 from terms import Terms
@@ -25,6 +25,12 @@ def test_claims_are_true_and_convex_scenes_are_proved(kind):
     outcomes = [check_scene(seed, kind) for seed in range(150 if kind in CONVEX else 60)]
     unproved = [k for k, one in enumerate(outcomes) if one.status not in PROVED and not one.hurried]
     assert kind not in CONVEX or len(unproved) <= 1, unproved
+
+
+def test_claims_on_true_shapes_are_true():
+    outcomes = [check_shapes(seed) for seed in range(60)]
+    assert sum(one.status == "unknown" for one in outcomes) <= 2
+    assert sum("dearer" in one.kind for one in outcomes) <= 5
 
 
 @pytest.mark.parametrize("count", [49, 300])

@@ -55,7 +55,9 @@ class RoomView:
             line_width=2,
             hatch_pattern="hatch",
         )
-        plot.patches("xs", "ys", source=bodies, color="colour", fill_alpha=0.3, line_width=1.5)
+        plot.multi_polygons(
+            "xs", "ys", source=bodies, color="colour", fill_alpha=0.3, line_width=1.5
+        )
         plot.scatter("x", "y", source=bodies, color="colour", size=4)
         plot.text(
             "x", "y", "name", source=bodies, text_align="center", text_font_size="11px", y_offset=-3
@@ -85,12 +87,13 @@ class RoomView:
     def _show(self, result: on.Result) -> None:
         scene, self._result = self._scene, result
         self._outlines = pictures.footprints(scene, result.positions, result.yaw)
-        self._centres = np.array([corners.mean(axis=0) for corners in self._outlines]).reshape(
-            -1, 2
-        )
+        ends = [(np.nanmin(one, axis=0), np.nanmax(one, axis=0)) for one in self._outlines]
+        low, high = np.reshape(ends, (-1, 2, 2)).swapaxes(0, 1)
+        self._centres, self._halves = (low + high) / 2, (high - low) / 2
+        rings = [pictures.rings_in(outline) for outline in self._outlines]
         self._bodies.data = {
-            "xs": [corners[:, 0].tolist() for corners in self._outlines],
-            "ys": [corners[:, 1].tolist() for corners in self._outlines],
+            "xs": [[[ring[:, 0].tolist() for ring in own]] for own in rings],
+            "ys": [[[ring[:, 1].tolist() for ring in own]] for own in rings],
             "x": self._centres[:, 0].tolist(),
             "y": self._centres[:, 1].tolist(),
             "name": list(scene.names) if len(scene) <= pictures.MOST_LABELS else [""] * len(scene),
@@ -105,13 +108,12 @@ class RoomView:
     def _grab(self, event: Any) -> None:
         """The smallest object under the pointer."""
         pointer, self._held = np.array([event.x, event.y]), None
-        halves = np.array([np.ptp(corners, axis=0) / 2 for corners in self._outlines]).reshape(
-            -1, 2
-        )
+        halves = self._halves
         under = (np.abs(self._centres - pointer) <= np.maximum(halves, self._reach)).all(axis=1)
         if under.any():
             self._held = int(np.where(under, halves.prod(axis=1), np.inf).argmin())
-            self._offset = self._centres[self._held] - pointer
+            position = self._scene.positions[self._held, : min(self._scene.dim, 2)]
+            self._offset = np.pad(position, (0, 2 - len(position))) - pointer
 
     def _move(self, event: Any) -> None:
         """Moves that come faster than they are answered are skipped."""

@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 
 from ontonet import _core
-from ontonet.checks import LARGEST, NO_BOUND, Floats, Ints, brief, floats
+from ontonet.checks import LARGEST, NO_BOUND, Floats, Ints, brief, floats, values
 from ontonet.errors import InputError
-from ontonet.rules.base import Corner, Rule, Selector, Table
+from ontonet.rules.base import Corner, Numbers, Rule, Selector
 from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import CENTRE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects, is_list
+from ontonet.scenes.outlines import Outline, placed, read_outline, rings_of
 from ontonet.scenes.polygon import Polygon, Wall
+from ontonet.scenes.shapes import Layer, Shape, box_in_plan, outside_of
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
 NO_TOP_OR_BOTTOM = 0b110000  # an obstacle's open sides: +x, −x, +y, −y, +z, −z, from the right
+# A term for each wall and object lets the search prove its answer. Beyond these limits a room is
+# one shape, whose walls are looked at only near each object.
+FEW_WALLS, FEW_OBJECTS, MOST_WALLS, MOST_TERMS = 16, 48, 500, 1_000_000
 
 
 def _corner(given: Any, what: str, open_end: float, scene: Objects) -> Floats:
@@ -47,6 +52,7 @@ class _Region(Rule):
     lower: Corner | None = None
     upper: Corner | None = None
     objects: Selector | None = None
+    polygon: Outline | None = None
 
     def corners(self, scene: Objects) -> tuple[Floats, Floats]:
         """With a bound for each coordinate of a state."""
@@ -56,12 +62,16 @@ class _Region(Rule):
             _padded(_corner(self.upper, "upper", INF, scene), width, INF),
         )
 
-    def outline(self, scene: Objects) -> Floats | None:
+    def rings(self, scene: Objects) -> list[Floats]:
+        """Its borders, to draw; infinite where it is open."""
         (left, back, *_), (right, front, *_) = (
             np.append(corner, end)
             for corner, end in zip(self.corners(scene), (-INF, INF), strict=True)
         )
-        return np.array([[left, back], [right, back], [right, front], [left, front]])
+        return [np.array([[left, back], [right, back], [right, front], [left, front]])]
+
+    def outline(self, scene: Objects) -> Floats | None:
+        return _Region.rings(self, scene)[0]
 
 
 def keep_inside(to: Lowering, members: Ints, walls: list[Wall], reach: int) -> None:
@@ -82,8 +92,6 @@ def _zone(to: Lowering, lower: Floats, upper: Floats) -> int:
 
 class Within(_Region, word="within"):
     """Whole bodies lie inside a box, a polygon in plan, or both. `None` leaves a side open."""
-
-    polygon: Table | None = None
 
     def constrain(self, to: Lowering) -> None:
         if self.lower is None and self.upper is None and self.polygon is None:
@@ -107,9 +115,19 @@ class Within(_Region, word="within"):
 
     @staticmethod
     def _in_polygon(to: Lowering, members: Ints, room: Polygon) -> None:
-        """A body is inside if its centre is, and it crosses no wall."""
+        """A box or a ball is inside if its centre is, and it crosses no wall."""
+        walls = len(room.walls)
+        plain = room.is_simple and walls <= MOST_WALLS and walls * len(members) <= MOST_TERMS
+        inner = [wall for wall in room.walls if not room.is_outer(wall)] if plain else []
+        if inner:
+            plain = walls <= FEW_WALLS or len(members) <= FEW_OBJECTS
+            plain &= not (to.objects.has_shapes and to.objects.is_shaped[members].any())
+        if not plain:
+            lower, upper = room.corners.min(axis=0), room.corners.max(axis=0)
+            to.build.box(members, lower, upper)
+            middle = (lower + upper) / 2
+            return to.keep_off(members, outside_of(placed(room.geometry, -middle)), middle)
         keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
-        inner = [wall for wall in room.walls if not room.is_outer(wall)]
         for wall in inner:
             centre = wall.normal * wall.offset + wall.along * (wall.low + wall.high) / 2
             half = [(wall.high - wall.low) / 2, 0, 0]
@@ -136,23 +154,64 @@ class Within(_Region, word="within"):
     def outline(self, scene: Objects) -> Floats | None:
         return super().outline(scene) if self.polygon is None else Polygon(self.polygon).corners
 
+    def rings(self, scene: Objects) -> list[Floats]:
+        if self.polygon is None:
+            return super().rings(scene)
+        room = Polygon(self.polygon)
+        return [room.corners] if room.is_simple else rings_of(room.geometry)
+
 
 class KeepOut(_Region, word="keep_out"):
-    """No body enters a zone, such as the space before a door. `None` leaves a side open."""
+    """No body enters a zone: a box, a polygon in plan, or what they share. `None` leaves a side
+    open."""
 
     def constrain(self, to: Lowering) -> None:
         dim = to.objects.dim
         if dim > 3:
             raise InputError(f"needs a scene of at most 3 dimensions, not {dim}")
-        lower, upper = (corner[:dim] for corner in self.corners(to.objects))
-        if not (lower < upper).all() or np.isinf(np.r_[lower, upper]).all():
-            raise InputError(f"needs lower < upper; got {self.lower} and {self.upper}")
         members = to.objects.select(self.objects)
-        if np.isfinite(np.r_[lower, upper]).sum() > 1:
-            to.build.apart(members, _zone(to, lower, upper), 0)
-        else:  # a half-space leaves no side to choose
-            beyond = (
-                np.where(np.isfinite(upper), upper, -INF),
-                np.where(np.isfinite(lower), lower, INF),
+        lower, upper = (corner[:dim] for corner in self.corners(to.objects))
+        endless = self.polygon is None and np.isinf(np.r_[lower, upper]).all()
+        if not (lower < upper).all() or endless:
+            raise InputError(
+                f"needs lower < upper, or a polygon; got {self.lower} and {self.upper}"
             )
-            to.build.box(members, *beyond)
+        if self.polygon is None:
+            return to.build.apart(members, _zone(to, lower, upper), 0)
+        to.require_plane()
+        plan = self.plan(to.objects)
+        middle = np.reshape(plan.bounds, (2, 2)).mean(axis=0)
+        layer = Layer(placed(plan, -middle), *lower[2:].tolist(), *upper[2:].tolist())
+        to.keep_off(members, Shape((layer,)), middle)
+
+    def plan(self, scene: Objects) -> Any:
+        """What the polygon and the box share, as Shapely geometry."""
+        plan = read_outline(self.polygon, "polygon")
+        lower, upper = (corner[:2] for corner in self.corners(scene))
+        if np.isfinite(np.r_[lower, upper]).any():
+            plan = plan & box_in_plan(lower.clip(-2 * LARGEST), upper.clip(max=2 * LARGEST))
+        if plan.envelope.length == 0:
+            raise InputError("the polygon has no extent between lower and upper")
+        return plan
+
+    def outline(self, scene: Objects) -> Floats | None:
+        if self.polygon is None:
+            return super().outline(scene)
+        return rings_of(self.plan(scene).convex_hull)[0]
+
+    def rings(self, scene: Objects) -> list[Floats]:
+        return super().rings(scene) if self.polygon is None else rings_of(self.plan(scene))
+
+
+class MaxMove(Rule, word="max_move"):
+    """No object ends further than `max` from where the scene has it."""
+
+    physical = True
+    max: Numbers
+    objects: Selector | None = None
+
+    def constrain(self, to: Lowering) -> None:
+        members = to.objects.select(self.objects)
+        most = values(self.max, "max", len(members), least=0)
+        starts = to.build.anchors(members) + np.arange(len(members))
+        to.build.radial(members, starts, 0, to.objects.dim, -INF, most)

@@ -25,6 +25,8 @@ def _enclose(to: Lowering, a: Ints, b: Ints, axes: int, own: bool, overhang: Num
     overhang = values(overhang, "overhang", len(a), least=0)
     for axis in range(axes):
         to.build.span(a, b, axis, -overhang, overhang, NEAR_FACE, FAR_FACE, own)
+    if own and not np.any(overhang):
+        to.keep_on_footprint(a, b)
 
 
 def _up(to: Lowering) -> int:

@@ -19,15 +19,22 @@ from ontonet.rules.states import triplets
 from ontonet.scenes.books import RuleBook
 from ontonet.scenes.keys import Document, fold_keys, misspelt, reworded, tidy
 from ontonet.scenes.objects import AXES, TURNS, Some
+from ontonet.scenes.outlines import Outline, is_geometry, write_outline
 from ontonet.scenes.result import Result
 from ontonet.scenes.scene import Scene
 
 type Locks = bool | str | list[str | bool] | None
 
 
-class ObjectEntry(msgspec.Struct, gc=False):
-    """A box (size), a ball (radius) or a point. Positions are centres; sizes are full extents;
-    yaw is in degrees, anticlockwise about z, and an object's front is its own +y."""
+class PartEntry(msgspec.Struct, forbid_unknown_fields=True):
+    """A box in its object's own frame."""
+
+    position: list[float]
+    size: list[float]
+
+
+class _PlainEntry(msgspec.Struct, gc=False):
+    """The keys of version 0.1, to which outline and parts were any user's own."""
 
     position: list[float]
     name: str | int | None = None
@@ -38,6 +45,15 @@ class ObjectEntry(msgspec.Struct, gc=False):
     weight: float | None = None
     locked: Locks = None
     turn: str | None = None
+
+
+class ObjectEntry(_PlainEntry, gc=False):
+    """A box (size), a ball (radius), a point, an outline in its own plan, or parts. Positions are
+    centres; sizes are full extents; yaw is in degrees, anticlockwise about z, and an object's front
+    is its own +y. An outline is corners, rings of which all but the first are holes, or WKT."""
+
+    outline: Outline | None = None
+    parts: list[PartEntry] | None = None
 
 
 class SceneEntry(msgspec.Struct):
@@ -54,6 +70,7 @@ class SceneEntry(msgspec.Struct):
 
 
 _OBJECT_LIST = list[ObjectEntry]
+_PLAIN_KEYS = _PlainEntry.__struct_encode_fields__
 _FIRST_RESULT_KEYS = ["status", "cost", "max_violation", "conflict"]
 
 
@@ -64,7 +81,11 @@ def _convert(value: Any, kind: Any) -> Any:
         raise InputError(re.sub(r" - at `\$\.?(.*)`", r" in \1", str(error))) from None
 
 
-def _read_objects(entries: list[Any], other_words: bool) -> tuple[list[Any], list[ObjectEntry]]:
+def _read_objects(entries: list[Any], stored: bool) -> tuple[list[Any], list[ObjectEntry]]:
+    if stored:
+        tidied = [tidy(entry, _PLAIN_KEYS, other_words=False) for entry in entries]
+        plain = [{key: entry[key] for key in _PLAIN_KEYS if key in entry} for entry in tidied]
+        return tidied, _read_objects(plain, stored=False)[1]
     known = ObjectEntry.__struct_encode_fields__
     try:  # all at once, if no key needs a closer look
         parsed = _convert(entries, _OBJECT_LIST)
@@ -77,7 +98,7 @@ def _read_objects(entries: list[Any], other_words: bool) -> tuple[list[Any], lis
     for index, entry in enumerate(entries):
         name = entry.get("name", index) if isinstance(entry, dict) else index
         with located(f"object {brief(name)}"):
-            tidied.append(tidy(entry, known, other_words=other_words))
+            tidied.append(tidy(entry, known))
             parsed.append(_convert(tidied[-1], ObjectEntry))
     return tidied, parsed
 
@@ -163,11 +184,11 @@ def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
     stored = _is_stored_answer(document)
     document = tidy(document, SceneEntry.__struct_encode_fields__, other_words=not stored)
     top = _convert(document, SceneEntry)
-    document["objects"], objects = _read_objects(top.objects, other_words=not stored)
+    document["objects"], objects = _read_objects(top.objects, stored)
     if "rules" not in document and not stored:
         _require_no_rules_on(top.objects)
-    columns = zip(*map(msgspec.structs.astuple, objects), strict=True) if objects else [()] * 9
-    positions, names, classes, sizes, radii, yaws, weights, locks, turns = columns
+    columns = zip(*map(msgspec.structs.astuple, objects), strict=True) if objects else [()] * 11
+    positions, names, classes, sizes, radii, yaws, weights, locks, turns, outlines, parts = columns
     book, rules = book or RuleBook(), read_rules(top.rules or [])
     with located("ontology"):
         ontology = book.ontology_for(top.ontology)
@@ -186,6 +207,8 @@ def scene_from_dict(document: Any, book: RuleBook | None = None) -> Scene:
         positions,
         sizes=_column(sizes),
         radii=_column(radii),
+        outlines=_column(outlines),
+        parts=_column(parts) and msgspec.to_builtins(parts),
         yaw=_column(yaws),
         names=_column(names),
         classes=_column(classes),
@@ -249,6 +272,8 @@ def _ontology_entry(scene: Scene) -> Document:
 def _plain(value: Any) -> Any:
     if isinstance(value, Some):
         return {"some": _plain(value.some)}
+    if is_geometry(value):
+        return write_outline(value)
     if isinstance(value, Rule):
         return rule_to_dict(value)
     if isinstance(value, np.ndarray | np.generic):
@@ -284,12 +309,15 @@ def _describe(scene: Scene) -> Document:
         for row in scene.locked.tolist()
     ]
     has_radius = scene.radii > 0
+    tall = scene.dim == 3  # an outline's height is in its size
     for points in _kept_apart_in_vain(scene, scene.rules):
         has_radius[points] = True  # or the file would be refused
     columns: list[tuple[str, Any, Any]] = [
         ("class", scene.classes or (), [name is not None for name in scene.classes or ()]),
         ("position", [None] * len(scene), [True] * len(scene)),
-        ("size", scene.sizes.tolist(), scene.is_box),
+        ("size", scene.sizes.tolist(), scene.is_box & (~scene.is_shaped | tall)),
+        ("outline", _plain(scene.outlines), [one is not None for one in scene.outlines or ()]),
+        ("parts", _plain(scene.parts), [one is not None for one in scene.parts or ()]),
         ("radius", scene.radii.tolist(), has_radius),
         ("weight", scene.weights.tolist(), scene.weights != 1),
         ("locked", locks, scene.locked.any(axis=1)),

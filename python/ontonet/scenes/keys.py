@@ -21,6 +21,7 @@ _OTHER_WORDS = {
     "size": "dimensions dims extents scale bbox boundingbox aabb bounds footprint measurements "
     "width length depth height w h wh whd lwh",
     "radius": "diameter r rad",
+    "outline": "polygon contour vertices corners wkt",
     "yaw": "rotation rot rotate rotated angle orientation heading theta facing direction bearing "
     "azimuth quaternion quat euler eulerangles rpy",
     "locked": "lock fixed static pinned frozen anchored stationary immovable immobile unmovable "
@@ -31,7 +32,8 @@ _QUALIFIER = re.compile(
     r"is|in|half|[xyz]|xy|xyz|[23]d|[cm]?m|met(er|re)s|inches|ft|feet|px|deg(rees)?|rad(ians)?"
     r"|axes|axis|angle|box|object|spatial|layout|list"
 )
-_BODY = ("size", "radius")  # either one makes the other needless
+_BODY = ("size", "radius", "outline", "parts")  # any one makes the others needless
+_NO_SLIPS = ("part", "outlined")  # words of their own
 
 
 def fold_keys(entry: Any, known: Collection[str]) -> Document:
@@ -69,6 +71,8 @@ def _advice(meant: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def misspelt(key: str, known: tuple[str, ...]) -> str | None:
     """The known key that differs from this one by a slip of the hand."""
+    if key.lower() in _NO_SLIPS:
+        return None
     if _SLIPS.get(key) in known:
         return _SLIPS[key]
     for word in known:

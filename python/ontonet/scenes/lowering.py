@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ontonet import _core
-from ontonet.checks import Bools, Ints
+from ontonet.checks import Bools, Floats, Ints
 from ontonet.errors import InputError, located
 from ontonet.scenes.objects import TURNS, Objects, Some, without_some
+from ontonet.scenes.shapes import Shape, compiled
 
 if TYPE_CHECKING:
     from ontonet.rules.base import Rule
@@ -30,6 +31,7 @@ class Lowering:
         self.index = NONE  # of the rule being added
         self.depth = 0  # of open choices
         self.probes: list[Callable[[Objects, _core.Problem], None]] = []  # run on each new problem
+        self._holders: set[int] = set()  # objects that others must keep within
         self._turns = self._find_turns()
         self.build = _core.Structure(
             len(objects),
@@ -62,6 +64,8 @@ class Lowering:
             self.choose(
                 len(quarter), [partial(self.build.heading, quarter, NONE, y, 0) for y in yaws]
             )
+        if self.objects.has_shapes:
+            self.build.shapes([self._compile(index) for index in range(len(self.objects))])
         try:
             self.build.finish()
         except ValueError as error:
@@ -82,6 +86,22 @@ class Lowering:
             option()
         self.build.end_choices()
         self.depth -= 1
+
+    def keep_on_footprint(self, a: Ints, b: Ints) -> None:
+        """In plan, each a avoids what the shape of its b leaves free of the box round it."""
+        if self.objects.has_shapes:
+            self._holders.update(b.tolist())
+            self.build.in_shape(a, b)
+
+    def keep_off(self, members: Ints, zone: Shape, origin: Floats) -> None:
+        """The zone's corners are counted from `origin`, which keeps their precision."""
+        self.build.apart(members, self.build.zone(origin, compiled(zone, self.objects.dim)), 0)
+
+    def _compile(self, index: int) -> _core.Shape | None:
+        if (shape := self.objects.shapes[index]) is None:
+            return None
+        with located(f"object {self.objects.name(index)!r}"):
+            return compiled(shape, self.objects.dim, index in self._holders)
 
     def slots(self, parameter: Parameter, count: int, open_end: float) -> range:
         """Where a parameter's numbers are, among those that come with each call."""

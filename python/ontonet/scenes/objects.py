@@ -13,6 +13,7 @@ from ontonet import _core
 from ontonet.checks import LARGEST, Bools, Floats, Ints, brief, floats, require, whole
 from ontonet.errors import InputError, located, one_of, unknown
 from ontonet.ontology.graph import Id, Ontology
+from ontonet.scenes.shapes import Part, Shape, read_parts
 
 AXES = ("x", "y", "z")
 TURNS = ("auto", "fixed", "quarter", "free")
@@ -43,6 +44,10 @@ def without_some(selector: Any) -> Any:
 class Objects:
     """The objects of a scene. See `Scene` for what each array means."""
 
+    outlines: tuple[Any, ...] | None = None  # Shapely geometries, or None for each that has none
+    parts: tuple[list[Part] | None, ...] | None = None
+    _sources: tuple[Any, Floats] | None = None  # the geometries given, and their centroids
+
     def __init__(
         self,
         positions: Any,
@@ -57,6 +62,8 @@ class Objects:
         turn: Any,
         dim: int | None,
         ontology: Ontology | None,
+        outlines: Any = None,
+        parts: Any = None,
     ) -> None:
         if not hasattr(positions, "__len__") or getattr(positions, "ndim", 1) == 0:
             raise InputError(f"positions must have one row per object; got {brief(positions)}")
@@ -87,6 +94,8 @@ class Objects:
         if turn is not None:
             self._given["turn"] = _read_only(self._read_turns(turn))
         vars(self).update(self._given)
+        if outlines is not None or parts is not None:
+            self._read_shapes(outlines, parts)
         if radii is not None and sizes is not None:
             self._require(~self.is_box | (self.radii == 0), "has both a size and a radius")
         if self.dim == 1 and (yaw is not None or turn is not None):
@@ -97,6 +106,18 @@ class Objects:
     @cached_property
     def sizes(self) -> Floats:
         return _read_only(np.zeros((len(self), min(self.dim, 3))))
+
+    @cached_property
+    def shapes(self) -> tuple[Shape | None, ...]:
+        return (None,) * len(self)
+
+    @property
+    def has_shapes(self) -> bool:
+        return self.outlines is not None or self.parts is not None
+
+    @cached_property
+    def is_shaped(self) -> Bools:
+        return np.array([shape is not None for shape in self.shapes], bool)
 
     @cached_property
     def radii(self) -> Floats:
@@ -124,6 +145,7 @@ class Objects:
 
     @cached_property
     def is_box(self) -> Bools:
+        """Whether each has corners: it is a box, or a true shape."""
         boxes: Bools = self.sizes @ np.ones(self.sizes.shape[1]) > 0
         return boxes
 
@@ -291,6 +313,45 @@ class Objects:
         sizes = sizes if sizes.shape == shape else np.full(shape, sizes)
         self._require((sizes >= 0) & (sizes <= LARGEST), "needs a finite size of 0 or more", sizes)
         return _read_only(sizes)
+
+    def _read_shapes(self, outlines: Any, parts: Any) -> None:
+        """Their sizes become those of the boxes round them."""
+        drawn, built = self._entries(outlines, "outlines"), self._entries(parts, "parts")
+        shapes: list[Shape | None] = [None] * len(self)
+        sizes = self.sizes.copy()
+        for index, (outline, boxes) in enumerate(zip(drawn, built, strict=True)):
+            if outline is None and boxes is None:
+                continue
+            with located(f"object {self.name(index)!r}"):
+                if self.dim not in (2, 3):
+                    raise InputError(f"a shape needs a scene of 2 or 3 dimensions, not {self.dim}")
+                if (outline is not None and boxes is not None) or self.radii[index]:
+                    raise InputError("may have only one of an outline, parts and a radius")
+                if boxes is None:
+                    shape = Shape.of_outline(outline, float(sizes[index, 2:].sum()))
+                    drawn[index] = shape.footprint
+                else:
+                    built[index] = read_parts(boxes, self.dim)
+                    shape = Shape.of_parts(built[index])
+            shapes[index], sizes[index] = shape, np.ptp(shape.bounds, axis=0)[: self.dim]
+        for key, entries in ("outlines", drawn), ("parts", built):
+            if any(entry is not None for entry in entries):
+                self._given[key] = vars(self)[key] = tuple(entries)
+        vars(self).update(shapes=tuple(shapes), sizes=_read_only(sizes))
+
+    def _entries(self, given: Any, what: str) -> list[Any]:
+        if given is None:
+            return [None] * len(self)
+        if (
+            isinstance(given, str | dict)
+            or not hasattr(given, "__len__")
+            or len(given) != len(self)
+        ):
+            raise InputError(
+                f"{what} must have {len(self)} entries, with None for an object that has none; "
+                f"got {brief(given)}"
+            )
+        return list(given)
 
     def _per_object(self, given: Any, what: str, default: float, low: float, high: float) -> Floats:
         clean = _core.numbers_within(given, low, high, 0)

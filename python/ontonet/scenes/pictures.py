@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ontonet.checks import Floats
 from ontonet.figures import PLAIN, new_figure, save_figure
 from ontonet.io.storage import PathLike
-from ontonet.rules.regions import KeepOut
+from ontonet.rules.regions import KeepOut, Within
+from ontonet.scenes.outlines import placed, rings_of
 from ontonet.scenes.result import (
     Conflict,
     Result,
@@ -23,6 +24,7 @@ from ontonet.scenes.scene import Scene
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import Collection
     from matplotlib.figure import Figure
 
 MOST_LABELS = 80
@@ -45,7 +47,7 @@ def _plan(points: Floats) -> Floats:
 
 
 def footprints(scene: Scene, positions: Floats, yaw: Floats, corners: int = 32) -> list[Floats]:
-    """Each object's outline in plan."""
+    """Each object's outline in plan. A row of NaN parts one ring of it from the next."""
     centres = _plan(positions[:, : scene.dim]) @ [1, 1j]
     half = _plan(scene.sizes) / 2
     if scene.dim == 1:
@@ -55,9 +57,28 @@ def footprints(scene: Scene, positions: Floats, yaw: Floats, corners: int = 32) 
     outlines = list(np.stack([box.real, box.imag], axis=-1))
     angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
     circle = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    for index in np.flatnonzero(scene.radii):
+    for index in np.flatnonzero(scene.radii).tolist():
         outlines[index] = circle * scene.radii[index] + [centres[index].real, centres[index].imag]
+    for index, shape in enumerate(scene.shapes if scene.has_shapes else ()):
+        if shape is not None:
+            rings = rings_of(placed(shape.footprint, positions[index, :2], yaw[index]))
+            outlines[index] = np.concatenate([np.r_[ring, [[np.nan] * 2]] for ring in rings])[:-1]
     return outlines
+
+
+def rings_in(outline: Floats) -> list[Floats]:
+    breaks = np.flatnonzero(np.isnan(outline[:, 0]))
+    return [ring[~np.isnan(ring[:, 0])] for ring in np.split(outline, breaks)]
+
+
+def _patches(scene: Scene, outlines: list[Floats], **style: Any) -> Collection:
+    from matplotlib.collections import PathCollection, PolyCollection
+    from matplotlib.path import Path
+
+    if not scene.has_shapes:
+        return PolyCollection(outlines, **style)
+    closed = ([Path(np.r_[r, r[:1]], closed=True) for r in rings_in(one)] for one in outlines)
+    return PathCollection([Path.make_compound_path(*rings) for rings in closed], **style)
 
 
 def colours(scene: Scene, faults: Sequence[Conflict]) -> NDArray[np.str_]:
@@ -70,8 +91,8 @@ def regions_and_window(
     scene: Scene, outlines: list[Floats]
 ) -> tuple[list[tuple[bool, Floats]], Floats]:
     """The corners of each room and of each zone (`True`), and what to show to hold them all."""
-    found = [(isinstance(rule, KeepOut), rule.outline(scene)) for rule in scene.rules]
-    regions = [(zone, corners) for zone, corners in found if corners is not None]
+    found = [rule for rule in scene.rules if isinstance(rule, Within | KeepOut)]
+    regions = [(isinstance(rule, KeepOut), ring) for rule in found for ring in rule.rings(scene)]
     window = _window(np.concatenate([np.zeros((0, 2)), *outlines, *(c for _, c in regions)]))
     far = 2 * window - window[::-1]  # for open sides
     return [(zone, corners.clip(far[0], far[1])) for zone, corners in regions], window
@@ -125,7 +146,6 @@ def _draw_objects(
     outlines: list[Floats],
     shades: NDArray[np.str_],
 ) -> None:
-    from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
     from matplotlib.patheffects import withStroke
 
@@ -133,7 +153,8 @@ def _draw_objects(
     tints = to_rgba_array(palette.tolist())[which]
     few = len(scene) <= MOST_LABELS
     axes.add_collection(
-        PolyCollection(
+        _patches(
+            scene,
             outlines,
             facecolors=tints * [1, 1, 1, 0.3],
             edgecolors=tints,
@@ -148,19 +169,18 @@ def _draw_objects(
         return
     halo = [withStroke(linewidth=2, foreground="white", alpha=0.8)]
     for index, (x, y) in enumerate(centres):
-        width, depth = np.ptp(outlines[index], axis=0)
+        width, depth = np.nanmax(outlines[index], axis=0) - np.nanmin(outlines[index], axis=0)
         axes.text(
             x, y, scene.name(index), ha="center", va="bottom" if points[index] else "center",
             fontsize=8 if len(scene) <= 25 else 5, color=INK, rotation=90 * (depth > 1.5 * width),
             clip_on=True, path_effects=halo, **PLAIN,
         )  # fmt: skip
-        if scene.is_box[index] and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
+        is_plain_box = scene.is_box[index] and not scene.is_shaped[index]
+        if is_plain_box and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
             axes.plot(*outlines[index][:2].T, color=tints[index], lw=2.5, solid_capstyle="butt")
 
 
 def _draw_moves(axes: Axes, result: Result, old: list[Floats]) -> None:
-    from matplotlib.collections import PolyCollection
-
     scene = result.original
     start = _plan(scene.positions[:, : scene.dim])
     moves = _plan(result.positions[:, : scene.dim]) - start
@@ -169,7 +189,7 @@ def _draw_moves(axes: Axes, result: Result, old: list[Floats]) -> None:
     if few:
         ghosts = [old[index] for index in np.flatnonzero(moved | (result.yaw != scene.yaw))]
         style = {"facecolors": "none", "edgecolors": LOCKED, "linestyles": ":", "linewidths": 0.8}
-        axes.add_collection(PolyCollection(ghosts, **style), autolim=False)  # type: ignore[arg-type]
+        axes.add_collection(_patches(scene, ghosts, **style), autolim=False)
     if moved.any():
         axes.quiver(
             *start[moved].T, *moves[moved].T, angles="xy", scale_units="xy", scale=1,

@@ -1,6 +1,7 @@
 """A room's outline."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Floats, floats
 from ontonet.errors import InputError
+from ontonet.scenes.outlines import has_rings, read_outline, rings_of, simple_parts
 
-MOST_CORNERS = 500
+MOST_PLAIN = 500  # corners, of which each pair is compared
 
 
 class Wall(NamedTuple):
@@ -41,29 +43,63 @@ def _cross(u: Floats, v: Floats) -> Floats:
     return u[..., 0] * v[..., 1] - u[..., 1] * v[..., 0]
 
 
+def _read_corners(given: Any) -> tuple[Floats, bool]:
+    """Of a simple polygon, and whether they run anticlockwise. This needs no Shapely."""
+    corners = floats(given, "polygon")
+    if corners.ndim != 2 or corners.shape[1] != 2 or not (np.abs(corners) <= LARGEST).all():
+        raise InputError("polygon must be a list of finite [x, y] corners")
+    corners = _without_repeats(corners)
+    if len(corners) < 3:
+        raise InputError(f"polygon must have at least 3 corners; got {len(corners)}")
+    starts, ends = corners, np.roll(corners, -1, axis=0)
+    area = _cross(starts - corners[0], ends - corners[0]).sum()
+    edges = (ends - starts)[:, None]
+    straddles = _cross(edges, starts - starts[:, None]) * _cross(edges, ends - starts[:, None]) < 0
+    if (crossings := np.argwhere(straddles & straddles.T)).size:
+        raise InputError("the polygon's walls {} and {} cross".format(*crossings[0]))
+    if area == 0:
+        raise InputError("the polygon has no area")
+    return corners, bool(area > 0)
+
+
+def _without_repeats(corners: Floats) -> Floats:
+    return np.asarray(corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)])
+
+
 class Polygon:
-    """A simple polygon, in either direction. Wall k runs from corner k to the next."""
+    """A room, which may have holes and several parts. Wall k runs from corner k to the next.
+
+    `corners` go round all of it; and `is_simple` says that they are its only walls.
+    """
 
     def __init__(self, given: Any) -> None:
-        corners = floats(given, "polygon")
-        if corners.ndim != 2 or corners.shape[1] != 2 or not (np.abs(corners) <= LARGEST).all():
-            raise InputError("polygon must be a list of finite [x, y] corners")
-        corners = corners[(corners != np.roll(corners, -1, axis=0)).any(axis=1)]
-        if not 3 <= len(corners) <= MOST_CORNERS:
-            raise InputError(f"polygon must have 3 to {MOST_CORNERS} corners; got {len(corners)}")
-        starts, ends = corners, np.roll(corners, -1, axis=0)
-        area = _cross(starts - corners[0], ends - corners[0]).sum()
-        edges = (ends - starts)[:, None]
-        straddles = (
-            _cross(edges, starts - starts[:, None]) * _cross(edges, ends - starts[:, None]) < 0
-        )
-        if (crossings := np.argwhere(straddles & straddles.T)).size:
-            raise InputError("the polygon's walls {} and {} cross".format(*crossings[0]))
-        if area == 0:
-            raise InputError("the polygon has no area")
-        self.corners = corners
-        self._edges = list(zip(*((starts, ends) if area > 0 else (ends, starts)), strict=True))
+        self._given = given
+        listed = hasattr(given, "__len__") and not isinstance(given, str)
+        if listed and len(given) <= MOST_PLAIN and not has_rings(given):
+            rings = [_read_corners(given)]
+        else:
+            rings = list(self._read_rings())
+        self.is_simple = len(rings) == 1
+        whole = self.is_simple or self.geometry.geom_type == "Polygon"
+        self.corners = rings[0][0] if whole else rings_of(self.geometry.convex_hull)[0]
+        self._edges = [
+            edge if forwards else edge[::-1]
+            for corners, forwards in rings
+            for edge in zip(corners, np.roll(corners, -1, axis=0), strict=True)
+        ]
         self.walls = [Wall.between(start, end) for start, end in self._edges]
+
+    @cached_property
+    def geometry(self) -> Any:
+        return read_outline(self._given, "polygon")
+
+    def _read_rings(self) -> Iterator[tuple[Floats, bool]]:
+        """Each ring's corners, and whether the room is on their left."""
+        for part in simple_parts(self.geometry):
+            if part.geom_type != "Polygon":
+                raise InputError(f"the polygon has no area: it holds a {part.geom_type}")
+            for number, ring in enumerate([part.exterior, *part.interiors]):
+                yield _without_repeats(np.array(ring.coords)), ring.is_ccw == (number == 0)
 
     def is_outer(self, wall: Wall) -> bool:
         """Whether the whole room lies on one side of the wall's line."""

@@ -17,6 +17,7 @@ from ontonet.errors import InputError
 from ontonet.io.storage import PathLike
 from ontonet.rules.base import Rule
 from ontonet.rules.reachable import Floor, Reachable
+from ontonet.scenes.geometries import Geometries, geometries_at
 from ontonet.scenes.objects import Objects
 from ontonet.scenes.scene import Scene
 
@@ -179,6 +180,11 @@ class Result:
         return np.where(
             turns == 0, self.original.yaw, np.round(self.original.yaw + turns, 10) + 0.0
         )
+
+    @cached_property
+    def geometries(self) -> Geometries:
+        """Each object's footprint, as Shapely geometry. A ball has its centre."""
+        return geometries_at(self.original, self.positions, self.yaw)
 
     @cached_property
     def scene(self) -> Scene:

@@ -13,6 +13,7 @@ from ontonet.ontology.graph import Ontology
 from ontonet.rules.base import Rule
 from ontonet.rules.logic import as_rules
 from ontonet.rules.states import BLOCKS
+from ontonet.scenes.geometries import Geometries, geometries_at, split_geometries
 from ontonet.scenes.lowering import Lowering
 from ontonet.scenes.objects import Objects
 
@@ -23,7 +24,10 @@ class Scene(Objects):
     Args:
         positions: N × d centres, or states.
         sizes: A box's full extents before turning. A row of zeros or `None` is no box.
-        radii: A ball's radius. An object with neither a size nor a radius is a point.
+        radii: A ball's radius. An object with no size, radius, outline or parts is a point.
+        outlines: For each object, `None` or its outline in its own plan: corners; rings, of which
+            all but the first are holes; or Shapely geometry. Its height comes from `sizes`.
+        parts: For each object, `None` or boxes `{"position": ..., "size": ...}` in its own frame.
         yaw: Degrees, anticlockwise about z. An object's front is its own +y.
         names, classes: What rules call the objects. A name is looked up before a class.
         weights: The cost of a unit move.
@@ -42,6 +46,8 @@ class Scene(Objects):
         *,
         sizes: Any = None,
         radii: Any = None,
+        outlines: Any = None,
+        parts: Any = None,
         yaw: Any = None,
         names: Sequence[str | None] | None = None,
         classes: Sequence[str | None] | None = None,
@@ -61,6 +67,7 @@ class Scene(Objects):
         super().__init__(
             positions, sizes=sizes, radii=radii, yaw=yaw, names=names, classes=classes,
             weights=weights, locked=locked, turn=turn, dim=dim, ontology=ontology,
+            outlines=outlines, parts=parts,
         )  # fmt: skip
         self.id = id
         self.rules = as_rules(rules)
@@ -97,6 +104,24 @@ class Scene(Objects):
             raise InputError(f"ONN states have 64 coordinates, not {width}; use Scene(..., dim=)")
         return scene
 
+    @classmethod
+    def from_geometries(cls, geometries: Iterable[Any], **arguments: Any) -> Self:
+        """A scene of polygons, lines and points. An object's position is its centroid.
+
+        Args:
+            geometries: Shapely geometries, in a list, an array or a GeoSeries.
+            arguments: The others of `Scene`.
+        """
+        given, centroids, outlines = split_geometries(geometries)
+        scene = cls(centroids, outlines=outlines, **arguments)
+        scene._sources = given, centroids
+        return scene
+
+    @property
+    def geometries(self) -> Geometries:
+        """Each object's footprint, as Shapely geometry. A ball has its centre."""
+        return geometries_at(self, self.positions, self.yaw)
+
     def _read_edges(self, given: Any) -> Ints:
         table = given if isinstance(given, np.ndarray) else np.array(given, object)
         if table.size and (table.ndim != 2 or table.shape[1] != 2):
@@ -129,6 +154,11 @@ class Scene(Objects):
         scene = type(self)(**{**self._arguments(), **changes})
         if changes.keys() <= {"positions", "yaw", "_moves"}:
             scene._document = self._document
+        if (
+            changes.keys().isdisjoint({"outlines", "parts", "sizes"})
+            and scene.positions.shape == self.positions.shape
+        ):
+            scene._sources = self._sources
         return scene
 
     def _arguments(self) -> dict[str, Any]:
@@ -141,10 +171,15 @@ class Scene(Objects):
 
     # A pickle holds arrays and Python objects only, and is lowered again where it is loaded.
     def __getstate__(self) -> dict[str, Any]:
-        return {**self._arguments(), "_moves": self._moves, "_document": self._document}
+        return {
+            **self._arguments(),
+            "_moves": self._moves,
+            "_document": self._document,
+            "_sources": self._sources,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        document = state.pop("_document")
+        document, self._sources = state.pop("_document"), state.pop("_sources", None)
         Scene.__init__(self, **state)
         self._document = document
 
@@ -155,5 +190,5 @@ class Scene(Objects):
 
 _ARGUMENTS = (
     "positions", "sizes", "radii", "yaw", "names", "classes", "weights", "locked", "turn", "rules",
-    "ontology", "edges", "dim", "id",
+    "ontology", "edges", "dim", "id", "outlines", "parts",
 )  # fmt: skip

@@ -8,7 +8,7 @@ import msgspec
 
 from ontonet.rules.base import RULES, Rule
 from ontonet.rules.states import Triplets
-from ontonet.scenes.documents import ObjectEntry, SceneEntry
+from ontonet.scenes.documents import ObjectEntry, PartEntry, SceneEntry
 from ontonet.scenes.keys import Document
 from ontonet.scenes.objects import TURNS, Some
 from ontonet.scenes.result import Status
@@ -84,6 +84,7 @@ def scene_schema(*, strict: bool = False, small: bool = False) -> Document:
         **entry(SceneEntry, objects=objects, rules=_RULE_LIST, **extra),
         "$defs": {
             "rule": {"anyOf": [rule(kind) for kind in RULES.values()]},
+            "PartEntry": entry(PartEntry),
             "Some": record(Some, some=_value("", Some.__annotations__["some"])),
             "Triplets": record(Triplets, **sparse),
         },
