@@ -36,7 +36,7 @@ def tight_packings(row):
             times.append(seconds)
         row(
             f"`floorplan`, {count} boxes that fill 88% of their room",
-            f"{legal} of {len(times)} legal, at a median {np.median(ratios):.2f} × the planted cost",
+            f"{legal} of {len(times)} legal; median cost {np.median(ratios):.2f} × the planted one",
             duration(np.median(times)),
             verdict(legal >= 0.8 * len(times) and np.median(ratios) <= 2),
         )
@@ -132,7 +132,7 @@ def town(row):
         times.append(seconds)
     row(
         "The same, shifted by noise of 5 m",
-        f"{legal} of {len(times)} legal, at {min(ratios):.2f} to {max(ratios):.2f} × the noise's cost",
+        f"{legal} of {len(times)} legal, for at most {max(ratios):.2f} × the noise's own cost",
         duration(np.median(times)),
         verdict(legal == len(times) and max(ratios) <= 1),
     )
@@ -146,8 +146,8 @@ def town(row):
     broken = offenders(result.geometries[:count], streets, 12) | {*np.flatnonzero(moves > 10.001)}
     row(
         "The same, 12 m from the streets, with `MaxMove(10)`",
-        f"{len(hemmed)} blocks are hemmed in; the conflict names {len(named & hemmed)} of those and "
-        f"{len(named - hemmed)} others; {len(broken - named)} unnamed blocks break a rule",
+        f"{len(hemmed)} blocks are hemmed in; the conflict names {len(named & hemmed)} of those "
+        f"and {len(named - hemmed)} others; {len(broken - named)} unnamed blocks break a rule",
         duration(seconds),
         verdict(hemmed <= named and broken <= named),
     )

@@ -196,7 +196,7 @@ def check_mixed_bodies(seed):
 
 
 def check_shapes(seed):
-    """Up to 6 outlines, lines, objects of parts, boxes, balls and points, with a planted solution."""
+    """Up to 6 bodies of every kind, true shapes above all. Each scene has a planted solution."""
     scene, positions, yaw = shaped_scene(seed)
     planted, result = ShapedLayout(scene, positions, yaw), on.repair(scene)
     assert planted.worst() <= 1e-9, "the planted state is not legal"

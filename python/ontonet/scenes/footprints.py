@@ -44,4 +44,20 @@ def footprints_of(scene: Objects, positions: Floats, yaw: Floats) -> Footprints:
     bottoms = np.full(len(scene), -np.inf)
     if scene.dim == 3:
         bottoms = positions[:, 2] - scene.sizes[:, 2] / 2 - scene.radii
-    return Footprints(np.c_[points.real, points.imag], counts, scene.radii, owners, bottoms)
+    plain = Footprints(np.c_[points.real, points.imag], counts, scene.radii, owners, bottoms)
+    return _with_shapes(plain, scene, positions, yaw) if scene.has_shapes else plain
+
+
+def _with_shapes(plain: Footprints, scene: Objects, positions: Floats, yaw: Floats) -> Footprints:
+    """Their pieces take the place of the boxes round them."""
+    kept = ~scene.is_shaped
+    tables = [(plain.corners[np.repeat(kept, plain.counts)], *(one[kept] for one in plain[1:]))]
+    for owner, shape in enumerate(scene.shapes):
+        for layer in shape.layers if shape else ():
+            pieces = layer.pieces[0]
+            points = np.concatenate(pieces) * np.exp(1j * np.radians(yaw[owner]))
+            bottom = positions[owner, 2] + layer.bottom if scene.dim == 3 else -np.inf
+            corners = np.c_[points.real, points.imag] + positions[owner, :2]
+            alike = (np.full(len(pieces), one) for one in (0.0, np.int32(owner), bottom))
+            tables.append((corners, np.array(list(map(len, pieces)), np.int32), *alike))
+    return Footprints(*map(np.concatenate, zip(*tables, strict=True)))

@@ -32,6 +32,11 @@ class Layer:
     bottom: float = -INF
     top: float = INF
 
+    @cached_property
+    def pieces(self) -> tuple[list[Corners], list[Corners]]:
+        """Those that tile it, and those that cover their seams."""
+        return cut(self.plan)
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -136,7 +141,7 @@ def compiled(shape: Shape, dim: int, holds: bool = False) -> _core.Shape:
     """The solver's form. One that `holds` other objects knows its outside too."""
     prisms = []
     for layer in shape.layers:
-        pieces, kites = cut(layer.plan)
+        pieces, kites = layer.pieces
         prisms += _prisms(pieces, layer, False) + _prisms(kites, layer, True)
     plan = shape.footprint
     hollow = holds and plan.area > 0 and not plan.equals(plan.envelope)
