@@ -1,9 +1,10 @@
 """Generated scenes and damaged inputs. The tests run a few; for many:
 
-    python tests/fuzz.py scenes|bodies|shapes|inputs|arrays|gradients|rules|language FIRST_SEED COUNT
+    python tests/fuzz.py KIND FIRST_SEED COUNT
 
 `scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
-`shapes` are the scenes of shaped.py.
+`shapes` are the scenes of shaped.py, and `outlines` are damaged ones, judged by Shapely.
+`inputs` are damaged files of every kind.
 `arrays` and `gradients` are the batches of batches.py. `rules` are random rules over small
 integers, against brute force; `language` is damaged rules, on a frame with every kind of column.
 With a COUNT of 1, a failure is shown in full.
@@ -32,7 +33,7 @@ from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
 from planting import CONVEX
 from records import check_language, check_rules
-from shaped import shaped_scene
+from shaped import check_outline, shaped_scene
 
 import ontonet as on
 from ontonet.cli.data import Wanted, read_data
@@ -186,6 +187,7 @@ def main(kind, first, count):
             "scenes": check_scene,
             "bodies": check_mixed_bodies,
             "shapes": check_shapes,
+            "outlines": check_outline,
             "inputs": inputs,
             "arrays": check_arrays,
             "gradients": check_gradients,
@@ -203,7 +205,7 @@ def main(kind, first, count):
                 where = f"{Path(place.filename).name}:{place.lineno}"
                 print(f"python tests/fuzz.py {kind} {seed} 1  # {error!r:.150} {where}", flush=True)
                 failures["false claims" if isinstance(error, AssertionError) else "errors"] += 1
-    if kind not in ("scenes", "bodies"):
+    if kind not in ("scenes", "bodies", "shapes"):
         print(dict(Counter(outcomes.values())))
     else:
         report_proofs(outcomes)

@@ -1,5 +1,6 @@
 """Scenes of true shapes with a planted solution, and a checker for them that rests on Shapely."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -94,6 +95,12 @@ class ShapedLayout(Layout):
         beyond = super()._inside(rule, i, j, k)
         return beyond if self.is_plain(j) else max(beyond, self._sticks_out(i, self.shape(j)))
 
+    def _hover(self, rule, i, j, k):
+        beyond, height = super()._hover(rule, i, j, k)
+        if self.dim == 3 and not rule.overhang and not self.is_plain(j):
+            beyond = max(beyond, self._sticks_out(i, self.shape(j)))
+        return beyond, height
+
     def cost(self):
         """A turn moves every body by as much as its furthest corner."""
         before = ShapedLayout(self.scene)
@@ -159,10 +166,11 @@ def _slack(rng):
     return pick(rng, 1e-3, 0.05, 0.5)
 
 
-def _relation(rng, layout, start):
-    """A rule that the layout obeys, or None."""
+def _relation(rng, layout, start, housed):
+    """A rule that the layout obeys, or None. One that is `housed` has its room already."""
     a, b = map(int, rng.permutation(len(layout.x))[:2])
-    word = pick(rng, "near", "far", "side", "side", "keep_out", "within", "max_move", "inside")
+    words = "near", "far", "side", "side", "keep_out", "max_move", "inside", "over", "side_of"
+    word = pick(rng, *words, *["within"] * (not housed))
     everything = shapely.union_all(
         [layout.shape(i).buffer(layout.radii[i] * 1.01 + _slack(rng), 2) for i in (a, b)]
     )
@@ -183,9 +191,43 @@ def _relation(rng, layout, start):
         return on.Within(polygon=room.buffer(0.1 * layout.radii.max()), objects=[a, b])
     if word == "max_move":
         return on.MaxMove(np.linalg.norm(layout.x[a] - start[a]) + _slack(rng), objects=[a])
-    inside = on.Inside(a, b)
+    if word == "over" and layout.scene.is_box[b]:
+        beyond, height = Layout._hover(layout, on.Over(a, b), a, b, 0)
+        return on.Over(a, b, height - _slack(rng), max(beyond, 0) + _slack(rng))
+    rule = on.SideOf(a, b, -_slack(rng)) if word == "side_of" else on.Inside(a, b)
     fits = layout.scene.is_box[b] or layout.radii[b]
-    return inside if fits and layout._inside(inside, a, b, 0) < 0 else None
+    return rule if fits and layout.violation(rule) == 0 else None
+
+
+def _room(rng, layout):
+    """A room round the layout, and rules about its wall, its floor and its walkways."""
+    low, high = np.swapaxes([layout._box(i) for i in layout.select(None)], 0, 1)
+    lower, upper = low.min(axis=0) - [_slack(rng), 1, 0][: layout.dim], high.max(axis=0) + 0.5
+    leftmost = int(low[:, 0].argmin())
+    rules = [on.Within(lower, upper)]
+    walk = on.Reachable(None, [(lower[0] + upper[0]) / 2, lower[1] + 0.5], pick(rng, 0.3, 0.6))
+    housed = ShapedLayout(layout.scene.replace(rules=rules), layout.x)
+    if reached := sorted(set(layout.select(None)) - set(housed.out_of_reach(walk, -1e-3))):
+        rules.append(replace(walk, objects=reached))
+    rules.append(on.AgainstWall(leftmost, gap=low[leftmost, 0] - lower[0] + 1e-9, back=False))
+    return [*rules, on.On(int(low[:, 2].argmin()), "floor")] if layout.dim == 3 else rules
+
+
+def _add_rider(rng, layout, arguments, planted):
+    """Makes the last body a small one that stands on the highest of the others, if it can."""
+    last = len(planted) - 1
+    tops = [layout.extent(i, [0, 0, 1])[1] for i in range(last)]
+    plan = layout.shape(below := int(np.argmax(tops)))
+    if plan.area == 0:
+        return []
+    radius = shapely.maximum_inscribed_circle(plan)
+    outline = random_outline(rng)
+    scale = 0.9 * radius.length / np.hypot(*shapely.get_coordinates(outline).T).max()
+    rider = affinity.scale(outline, scale, scale, origin=(0, 0)), None, np.full(3, 0.2), 0
+    for key, value in zip(("outlines", "parts", "sizes", "radii"), rider, strict=True):
+        arguments[key][last] = value
+    planted[last] = *radius.coords[0], tops[below] + 0.1
+    return [pick(rng, on.On, on.Over)(last, below)]
 
 
 def shaped_scene(seed):
@@ -203,12 +245,18 @@ def shaped_scene(seed):
             min(ShapedLayout(scene, planted).gap(moved, k) for k in range(moved)) < 1.5 * gap + 0.01
         ):
             planted[moved, :2] += rng.normal(0, 0.7, 2)
+    if dim == 3 and gap == 0 and rng.random() < 0.5:
+        rules += _add_rider(rng, ShapedLayout(scene, planted), arguments, planted)
+        scene = on.Scene(planted, yaw=yaw, **arguments)
     locked = np.outer(rng.random(count) < 0.15, [1] * dim) | (
         np.arange(dim) == pick(rng, 2, 2, 0, 9)
     )
     start = planted + rng.normal(0, pick(rng, 0.1, 0.5, 1.5), planted.shape) * (locked == 0)
     layout = ShapedLayout(scene, planted)
-    rules += filter(None, (_relation(rng, layout, start) for _ in range(int(rng.integers(0, 6)))))
+    if housed := rng.random() < 0.25:
+        rules += _room(rng, layout)
+    relations = (_relation(rng, layout, start, housed) for _ in range(int(rng.integers(0, 6))))
+    rules += filter(None, relations)
     turn = pick(rng, "fixed", "fixed", "fixed", "quarter", "free")
     turned = {
         "fixed": 0,
@@ -218,3 +266,67 @@ def shaped_scene(seed):
     weights = 10 ** rng.uniform(-1, 1, count)
     shaken = {"positions": start, "yaw": yaw + turned[turn], "turn": turn, "locked": locked}
     return scene.replace(**shaken, weights=weights, rules=rules), planted, yaw
+
+
+@np.errstate(over="ignore")
+def damaged_outline(rng):
+    """Rings with repeated, collinear, crossed, far or missing corners, in any form and unit."""
+    whole = shapely.get_parts(random_outline(rng, area=True))[0]
+    rings = [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(whole)]
+    for _ in range(pick(rng, 1, 1, 2, 6)):
+        ring = rings[k := rng.integers(len(rings))]
+        here, there = rng.integers(len(ring), size=2)
+        one, before, tiny = ring[here], ring[here - 1], rng.normal(0, 10 ** -rng.uniform(3, 17), 2)
+        wild = pick(rng, np.nan, np.inf, 1e308, 1e12, 1e6, 1e-320)
+        added = [one, one + tiny, (one + before) / 2 + tiny, (one + before) / 2, ring[there] + tiny]
+        rings[k] = pick(
+            rng,
+            *(np.insert(ring, here, corner, axis=0) for corner in [*added, [one[0], wild]]),
+            ring[: here + 1],
+            ring[::-1],
+            ring.round(pick(rng, 0, 1)),
+            ring * [1, 10 ** -rng.uniform(0, 16)],
+        )
+    unit = pick(rng, 1, 1, 1e-6, 1e6)
+    rings = [(ring * unit).tolist() for ring in rings]
+    text = ", ".join(f"({', '.join(f'{x} {y}' for x, y in [*ring, ring[0]])})" for ring in rings)
+    return pick(rng, rings, rings[0], f"POLYGON ({text})"), unit
+
+
+def _loosely(outline):
+    """A room's wall may touch another, which Shapely calls invalid."""
+    if isinstance(outline, str):
+        return shapely.from_wkt(outline)
+    first, *holes = outline if np.ndim(outline[0]) == 2 else [outline]
+    if len(first) == 2:
+        return shapely.LineString(first)
+    return shapely.make_valid(
+        shapely.Polygon(first, holes), method="structure", keep_collapsed=False
+    )
+
+
+def check_outline(seed):
+    """As an object, a zone or a room, it is refused, or a ball ends where Shapely allows it."""
+    rng = np.random.default_rng(seed)
+    (outline, unit), role = damaged_outline(rng), pick(rng, "object", "zone", "room")
+    region = {"zone": on.KeepOut, "room": on.Within}.get(role)
+    try:
+        scene = on.Scene(
+            [[0, 0], rng.normal(0, 0.7 * unit, 2)],
+            radii=[0, 0.05 * unit],
+            outlines=None if region else [outline, None],
+            locked=[True, False],
+            rules=[region(polygon=outline, objects=1) if region else on.NoOverlap()],
+        )
+        result = on.repair(scene)
+    except on.InputError:
+        return "refused"
+    plan = scene.geometries[0] if not region else _loosely(outline)
+    ball = shapely.Point(result.positions[1])
+    if result.feasible:
+        assert plan.covers(ball) == (role == "room")
+        assert (plan.boundary if plan.area else plan).distance(ball) >= 0.0499 * unit
+    else:
+        assert role == "room", "there is always a place outside"
+        assert result.status == "unknown" or plan.buffer(-0.0501 * unit).is_empty
+    return str(result.status)

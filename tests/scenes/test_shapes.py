@@ -7,7 +7,7 @@ import jsonschema
 import numpy as np
 import pytest
 import shapely
-from shaped import ShapedLayout, random_outline, shaped_scene
+from shaped import ShapedLayout, check_outline, random_outline, shaped_scene
 
 import ontonet as on
 from ontonet import _core
@@ -91,7 +91,11 @@ class TestRules:
         np.testing.assert_allclose(found, [2.2, 0.75], atol=1e-5)
 
     def test_on_keeps_off_a_notch(self):
-        arguments = {"outlines": [ELL, None], "sizes": [[0, 0, 1], [0.5] * 3], "locked": [1, 0]}
+        arguments = {
+            "outlines": [ELL, None],
+            "sizes": [[0, 0, 1], [0.5] * 3],
+            "locked": [True, False],
+        }
         result = on.repair(on.Scene([[0, 0, 0], [2.2, 1.8, 2]], **arguments, rules=[on.On(1, 0)]))
         np.testing.assert_allclose(result.positions[1], [2.2, 0.75, 0.75], atol=1e-5)
 
@@ -166,7 +170,7 @@ class TestInAndOut:
     def test_geometries_that_stay_keep_every_bit(self):
         given = [shapely.Point(1e6 + 0.1, 7).buffer(3.3), shapely.Point(0.1, 0.2)]
         given += [shapely.LineString([(0, 5), (1 / 3, 9)]), shapely.box(-1, 6, 2, 7)]
-        scene = on.Scene.from_geometries(given, locked=[0, 0, 1, 0], rules=[on.NoOverlap(0.5)])
+        scene = on.Scene.from_geometries(given, locked=np.arange(4) == 2, rules=[on.NoOverlap(0.5)])
         result = pickle.loads(pickle.dumps(on.repair(scene)))
         assert list(result.geometries[:3]) == list(result.scene.geometries[:3]) == given[:3]
         assert result.geometries[3].distance(given[2]) == pytest.approx(0.5, abs=1e-5)
@@ -261,3 +265,8 @@ def test_an_outline_that_is_a_box_is_measured_as_one():
         drawn = boxes.replace(outlines=[square] * 2)
         assert on.check(drawn)[0].amount == pytest.approx(on.check(boxes)[0].amount)
         assert ShapedLayout(drawn).shape(0).equals_exact(drawn.geometries[0], 1e-9)
+
+
+def test_damaged_outlines_are_refused_or_obeyed():
+    outcomes = [check_outline(seed) for seed in range(150)]
+    assert 20 < outcomes.count("refused") < 100

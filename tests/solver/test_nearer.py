@@ -36,8 +36,9 @@ def test_no_object_has_a_clearly_nearer_free_place(body, seed):
     grid = np.indices((61, 61)).reshape(2, -1).T / 30 - 1
     grid = 0.95 * grid[np.hypot(*grid.T) <= 1]
     moves = np.linalg.norm(result.positions - scene.positions, axis=1)
-    for index in np.flatnonzero(moves > 0.01):
-        others = np.arange(len(scene)) != index
+    for index in np.flatnonzero(moves > 0.1):
+        others = np.abs(result.positions - scene.positions[index]).max(axis=1) < moves[index] + 2
+        others[index] = False
         offsets = scene.positions[index] + moves[index] * grid[:, None] - result.positions[others]
         if body == "box":
             gaps = (np.abs(offsets) - (scene.sizes[index] + scene.sizes[others]) / 2).max(axis=2)

@@ -91,7 +91,14 @@ def _zone(to: Lowering, lower: Floats, upper: Floats) -> int:
 
 
 class Within(_Region, word="within"):
-    """Whole bodies lie inside a box, a polygon in plan, or both. `None` leaves a side open."""
+    """Whole bodies lie inside a box, a polygon in plan, or both.
+
+    Args:
+        lower, upper: The corners of the box, or a `Parameter` for each. `None` leaves a side open,
+            and two numbers in 3-D leave z open.
+        objects: Names, classes or indices. Default: all.
+        polygon: Corners; rings, of which the first holds the others; or a Shapely geometry.
+    """
 
     def constrain(self, to: Lowering) -> None:
         if self.lower is None and self.upper is None and self.polygon is None:
@@ -162,8 +169,13 @@ class Within(_Region, word="within"):
 
 
 class KeepOut(_Region, word="keep_out"):
-    """No body enters a zone: a box, a polygon in plan, or what they share. `None` leaves a side
-    open."""
+    """No body enters a zone: a box, a polygon in plan, or what they share.
+
+    Args:
+        lower, upper: The corners of the box. `None` leaves a side open.
+        objects: Names, classes or indices. Default: all.
+        polygon: Corners; rings, of which the first holds the others; or a Shapely geometry.
+    """
 
     def constrain(self, to: Lowering) -> None:
         dim = to.objects.dim
@@ -204,7 +216,12 @@ class KeepOut(_Region, word="keep_out"):
 
 
 class MaxMove(Rule, word="max_move"):
-    """No object ends further than `max` from where the scene has it."""
+    """No object ends further than `max` from where the scene has it.
+
+    Args:
+        max: One length, or one for each of the objects.
+        objects: Names, classes or indices. Default: all.
+    """
 
     physical = True
     max: Numbers

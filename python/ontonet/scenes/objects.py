@@ -32,7 +32,11 @@ def _read_only[T: np.ndarray](array: T) -> T:
 
 @dataclass(frozen=True)
 class Some:
-    """As a or b of a rule: at least one of these objects, which the solver chooses."""
+    """As a or b of a rule: at least one of these objects, which the solver chooses.
+
+    Args:
+        some: A name, a class, an index or a list of them.
+    """
 
     some: str | int | list[str | int]
 
@@ -160,6 +164,7 @@ class Objects:
         return self._numbered if self._names is None else self._names
 
     def name(self, index: int) -> str:
+        """The name of the object at `index`."""
         return str(index) if self._names is None else self._names[index]
 
     @cached_property
@@ -192,7 +197,7 @@ class Objects:
         return dict(zip(numbers.tolist(), np.split(order, firsts)[1:], strict=True))
 
     def classes_meant(self, word: str) -> list[int]:
-        """The numbers of the classes that a word covers."""
+        """The numbers of the classes that `word` covers."""
         if self.ontology is None and word in self._class_numbers:
             return [self._class_numbers[word]]
         if self.ontology is not None and word in self.ontology:
@@ -213,7 +218,9 @@ class Objects:
         return covered
 
     def select(self, selector: Any) -> Ints:
-        """The indices meant by a name, a class, an index or a list of them; `None` means all."""
+        """The indices that `selector` means: a name, a class, an index or a list of them, or `None`
+        for all.
+        """
         if selector is None:
             return np.arange(self._count, dtype=np.int32)
         if type(selector) is int and 0 <= selector < self._count:
@@ -410,7 +417,7 @@ class Objects:
         return turns
 
     def axis(self, axis: Any) -> Ints:
-        """Coordinate numbers, from numbers or a letter."""
+        """Coordinate numbers, from an `axis` that is numbers or a letter."""
         width = self.positions.shape[1]
         number = AXES.index(one_of("axis", axis, AXES)) if isinstance(axis, str) else axis
         if type(number) is int and 0 <= number < width:
