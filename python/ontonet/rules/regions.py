@@ -188,6 +188,10 @@ class KeepOut(_Region, word="keep_out"):
             raise InputError(
                 f"needs lower < upper, or a polygon; got {self.lower} and {self.upper}"
             )
+        if self.polygon is None and np.isfinite(np.r_[lower, upper]).sum() == 1:
+            # A half-space leaves no side to choose.
+            above = np.where(np.isfinite(upper), upper, -INF)
+            return to.build.box(members, above, np.where(np.isfinite(lower), lower, INF))
         if self.polygon is None:
             return to.build.apart(members, _zone(to, lower, upper), 0)
         to.require_plane()
