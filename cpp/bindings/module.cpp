@@ -20,5 +20,6 @@ PYBIND11_MODULE(_core, module) {
   ontonet::bind_records(module);
   ontonet::bind_logos(module);
   ontonet::bind_walkways(module);
+  ontonet::bind_labels(module);
   module.def("instruction_sets", instruction_sets);
 }

@@ -11,6 +11,7 @@ void bind_batch(py::module_& module);
 void bind_records(py::module_& module);
 void bind_logos(py::module_& module);
 void bind_walkways(py::module_& module);
+void bind_labels(py::module_& module);
 
 // (status, cost, max_violation, lower_bound, methods, x, conflict, memory), where the memory is
 // opaque.

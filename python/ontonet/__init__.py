@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ontonet.errors import InputError
+from ontonet.labels.place import place_labels
 from ontonet.learning.history import History
 from ontonet.learning.metrics import forgetting_scores, hierarchical_scores
 from ontonet.learning.toy import toy_world
@@ -133,6 +134,7 @@ __all__ = [
     "hierarchical_scores",
     "node_curvature",
     "paper_task",
+    "place_labels",
     "plot_curvature",
     "read_scenes",
     "repair",

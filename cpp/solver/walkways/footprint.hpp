@@ -1,35 +1,11 @@
 // A convex piece of a body or of a wall, seen from above, and the distances to it.
 #pragma once
 
-#include <Eigen/Geometry>
-#include <algorithm>
 #include <span>
 
-#include "geometry/body.hpp"
+#include "geometry/segment.hpp"
 
 namespace ontonet::walkways {
-
-inline double cross(const Vec2& u, const Vec2& v) { return u.x() * v.y() - u.y() * v.x(); }
-
-struct Segment {
-  Vec2 from, to;
-
-  Vec2 at(double share) const { return from + share * (to - from); }
-  Vec2 nearest(const Vec2& point) const {
-    const Vec2 along = to - from;
-    const double length = along.squaredNorm();
-    return length > 0 ? at(std::clamp(along.dot(point - from) / length, 0.0, 1.0)) : from;
-  }
-  bool straddles(const Segment& other) const {
-    return (cross(to - from, other.from - from) > 0) != (cross(to - from, other.to - from) > 0);
-  }
-  bool crosses(const Segment& other) const { return straddles(other) && other.straddles(*this); }
-  // Where the other crosses it, as a share of its length.
-  double share_at(const Segment& other) const {
-    const Vec2 along = other.to - other.from;
-    return cross(other.from - from, along) / cross(to - from, along);
-  }
-};
 
 // From a footprint's surface along the unit `normal`; negative where they overlap.
 struct Gap {
@@ -43,7 +19,7 @@ struct Footprint {
   double radius;
   int owner;
   bool blocks;
-  Eigen::AlignedBox2d box = {};  // round it
+  Box2 box = {};  // round it
 
   int count() const { return static_cast<int>(corners.size()); }
   Segment side(int k) const { return {corners[k], corners[k + 1 < count() ? k + 1 : 0]}; }

@@ -12,7 +12,7 @@ constexpr double kLeastDepth = 0.03;  // of the width: what any opening costs on
 }  // namespace
 
 Roadmap::Roadmap(const Floor& floor) : floor_(floor) {
-  Eigen::AlignedBox2d all(floor.start);
+  Box2 all(floor.start);
   for (const Footprint& footprint : floor.footprints) all.extend(footprint.box);
   const double longest = (all.sizes().sum() + floor.width) * (4 + floor.footprints.size());
   least_square_ = square(kLeastDepth * floor.width);
@@ -122,8 +122,7 @@ void Roadmap::cross_rings() {
 
 bool Roadmap::is_open(const Segment& way) const {
   const Vec2 margin = Vec2::Constant(floor_.radius());
-  const Eigen::AlignedBox2d box(way.from.cwiseMin(way.to) - margin,
-                                way.from.cwiseMax(way.to) + margin);
+  const Box2 box(way.from.cwiseMin(way.to) - margin, way.from.cwiseMax(way.to) + margin);
   return std::ranges::none_of(floor_.footprints, [&](const Footprint& footprint) {
     if (!footprint.blocks || !box.intersects(footprint.box) ||
         !footprint.comes_within(way, floor_.least_clearance()))

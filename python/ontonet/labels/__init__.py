@@ -1,0 +1,1 @@
+"""Labels for matplotlib: a door onto the solver."""
