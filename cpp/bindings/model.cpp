@@ -101,8 +101,8 @@ void add_box(Structure& structure, const Dense<int>& members, py::handle lower_c
 void add_room(Structure& structure, const Dense<int>& members, py::handle lower_corner,
               py::handle upper_corner, const std::vector<Vec2>& corners) {
   const Bound lower(lower_corner), upper(upper_corner);
-  Room room{std::vector<bool>(structure.count), {}, {}, corners};
-  for (int member : flat(members)) room.members.at(member) = true;
+  Room room{{flat(members).begin(), flat(members).end()}, {}, {}, corners};
+  if (!std::ranges::is_sorted(room.members)) std::ranges::sort(room.members);
   for (int k = 0; k < 3; ++k)
     room.lower[k] = lower.value(k, -kInfinity), room.upper[k] = upper.value(k, kInfinity);
   structure.add(std::move(room));
@@ -299,7 +299,7 @@ void bind_structure(py::module_& module) {
       .def("rows", add_rows)
       .def("custom", add_custom)
       .def("group", [](Structure& s, const Dense<int>& members, const std::vector<int>& allowed,
-                       double gap) { s.add_group(flat(members), allowed, gap); })
+                       const std::vector<int>& sets, double gap) { s.add_group(flat(members), allowed, sets, gap); })
       .def("begin_choices", &Structure::begin_choices)
       .def("begin_option", &Structure::begin_option)
       .def("end_choices", &Structure::end_choices)

@@ -5,13 +5,13 @@
 namespace ontonet {
 
 bool Group::allows(const Body& a, const Body& b) const {
-  for (int one : {a.id, a.label}) {
-    for (int other : {b.id, b.label}) {
-      if (one >= 0 && other >= 0 && std::ranges::binary_search(allowed, pair_key(one, other)))
-        return true;
-    }
-  }
-  return false;
+  bool found = false;
+  for_each_tag(a, [&](int one) {
+    for_each_tag(b, [&](int other) {
+      found = found || std::ranges::binary_search(allowed, pair_key(one, other));
+    });
+  });
+  return found;
 }
 
 bool Problem::is_constant(const Term& term) const {

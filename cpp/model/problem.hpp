@@ -1,6 +1,7 @@
 // Minimise Σ weight·move² + Σ violation² / softness, subject to the hard terms.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -25,12 +26,27 @@ struct Entry {
 
 // A rule over all pairs. Its terms are made only for the pairs that come close.
 struct Group {
+  struct Membership {
+    int member, set;
+  };
+
   int rule = kNone;
   double gap = 0, softness = 0;
   std::vector<bool> members;           // by id; empty if all are
-  std::vector<std::uint64_t> allowed;  // sorted keys of two ids or labels
+  std::vector<std::uint64_t> allowed;  // sorted keys of two tags
+  std::vector<Membership> sets;        // sorted by member
 
   bool has(const Body& body) const { return members.empty() || members[body.id]; }
+  // A body's tags are its id, its label, and the sets that have either of those.
+  template <class Visit>
+  void for_each_tag(const Body& body, Visit&& visit) const {
+    for (int own : {body.id, body.label}) {
+      if (own == kNone) continue;
+      visit(own);
+      for (const Membership& entry : std::ranges::equal_range(sets, own, {}, &Membership::member))
+        visit(entry.set);
+    }
+  }
   bool allows(const Body& a, const Body& b) const;
   bool covers(const Body& a, const Body& b) const {
     return has(a) && has(b) && (allowed.empty() || !allows(a, b));
@@ -39,12 +55,12 @@ struct Group {
 
 // Bodies that a hard rule keeps wholly within a box, and perhaps within a polygon in plan.
 struct Room {
-  std::vector<bool> members;  // by id
+  std::vector<int> members;  // sorted ids
   Vec3 lower, upper;
   std::vector<Vec2> corners;
   int rule = kNone;
 
-  bool has(const Body& body) const { return !body.obstacle && members[body.id]; }
+  bool has(const Body& body) const { return std::ranges::binary_search(members, body.id); }
 };
 
 // A user's function of rows of numbers. It is always called on all of them.

@@ -116,13 +116,17 @@ void Structure::add(Room room) {
   if (open_.empty() && softness_of(rule_) == 0) rooms.push_back(std::move(room));
 }
 
-void Structure::add_group(std::span<const int> members, std::span<const int> allowed, double gap) {
+void Structure::add_group(std::span<const int> members, std::span<const int> allowed,
+                          std::span<const int> sets, double gap) {
   require(open_.empty(), "a group cannot be an option");
-  Group group{rule_, gap, softness_of(rule_), std::vector<bool>(count), {}};
+  Group group{rule_, gap, softness_of(rule_), std::vector<bool>(count), {}, {}};
   for (int member : members) group.members.at(member) = true;
   auto tag = [&](int entry) { return entry < 0 ? kFirstLabel + ~entry : entry; };
   for (std::size_t k = 0; k + 1 < allowed.size(); k += 2)
     group.allowed.push_back(pair_key(tag(allowed[k]), tag(allowed[k + 1])));
+  for (std::size_t k = 0; k + 1 < sets.size(); k += 2)
+    group.sets.push_back({tag(sets[k]), tag(sets[k + 1])});
+  std::ranges::sort(group.sets, {}, &Group::Membership::member);
   groups.push_back(std::move(group));
 }
 

@@ -83,8 +83,10 @@ class Structure {
   int add(const Obstacle& obstacle);  // returns its index among the objects
   void add(Room room);
 
-  // `allowed` holds pairs of objects; a negative one, ~c, stands for class c.
-  void add_group(std::span<const int> members, std::span<const int> allowed, double gap);
+  // `allowed` holds pairs of objects. A negative one, ~c, stands for class c, or for a set if c is
+  // at least the number of objects. `sets` holds pairs of an object or a class, and a set with it.
+  void add_group(std::span<const int> members, std::span<const int> allowed,
+                 std::span<const int> sets, double gap);
   // The two may overlap. If a is `contained` in b, it may overlap whatever contains b too.
   void exempt(int a, int b, bool contained);
 

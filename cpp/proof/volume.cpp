@@ -10,8 +10,7 @@ bool are_all_kept_apart(const Problem& problem, const Group& group, std::span<co
   for (int object : objects) {
     const Body& body = problem.bodies[object];
     if (!group.has(body)) return false;
-    tags.push_back(body.id);
-    if (body.label != kNone) tags.push_back(body.label);
+    group.for_each_tag(body, [&](int tag) { tags.push_back(tag); });
   }
   std::ranges::sort(tags);
   auto count = [&](std::uint64_t tag) {

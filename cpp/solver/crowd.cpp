@@ -7,21 +7,23 @@
 namespace ontonet {
 namespace {
 
-// Of each two objects or classes that may overlap, the smaller leaves the crowd.
+// Of each two objects, classes or sets that may overlap, the smaller leaves the crowd.
 void drop_exempt(const Problem& problem, const Group& group, std::vector<int>& objects) {
   if (group.allowed.empty()) return;
-  std::unordered_map<int, double> bulk;  // by id or label; 0 once it has left
+  std::unordered_map<int, double> bulk;  // by tag; 0 once it has left
   for (int object : objects) {
     const Body& body = problem.bodies[object];
     const double size = (body.half.head(problem.space).array() + body.radius + group.gap).prod();
-    bulk[body.id] += size, bulk[body.label] += size;
+    group.for_each_tag(body, [&](int tag) { bulk[tag] += size; });
   }
   for (std::uint64_t key : group.allowed) {
     double &one = bulk[static_cast<int>(key >> 32)], &other = bulk[static_cast<int>(key)];
     (one < other ? one : other) = 0;
   }
   std::erase_if(objects, [&](int object) {
-    return bulk[problem.bodies[object].id] * bulk[problem.bodies[object].label] == 0;
+    bool left = false;
+    group.for_each_tag(problem.bodies[object], [&](int tag) { left |= bulk[tag] == 0; });
+    return left;
   });
 }
 

@@ -1,7 +1,8 @@
 """Rules about how far apart objects are."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from ontonet.checks import Floats, Ints, brief, require, values
 from ontonet.errors import InputError
 from ontonet.rules.base import Numbers, PairRule, Rule, Selector
-from ontonet.scenes.lowering import INF, MOST_PAIRS, Lowering
+from ontonet.scenes.lowering import INF, Lowering
 from ontonet.scenes.objects import Objects
+
+type TagPairs = list[tuple[int, int]]
 
 MOST_IN_CHOICE = 200  # objects of a no_overlap inside any_of, whose pairs are all listed
 
@@ -33,37 +36,49 @@ class NoOverlap(Rule, word="no_overlap"):
     def constrain(self, to: Lowering) -> None:
         gap = float(values(self.gap, "gap", 1, least=0).item())
         members = to.objects.select(self.objects)
-        allowed = self._allowed(to.objects)
+        allowed, sets = self._allowed(to.objects)
         if to.depth == 0:
-            to.build.group(members, [tag for pair in allowed for tag in pair], gap)
+            to.build.group(members, [*chain(*allowed)], [*chain(*sets)], gap)
             return
         members = np.unique(members)
         if len(members) > MOST_IN_CHOICE:
             raise InputError(f"inside any_of, it may cover at most {MOST_IN_CHOICE} objects")
         tags = np.stack([members, ~to.objects.class_of[members]], axis=1).tolist()
         tags = [own[:1] if own[1] == 0 else own for own in tags]  # ~(-1): it has no class
+        holding = defaultdict(list)
+        for member, tag in sets:
+            holding[member].append(tag)
+        tags = [[*own, *chain(*(holding[tag] for tag in own))] for own in tags]
         exempt = {*allowed, *((b, a) for a, b in allowed)}
         for i, j in zip(*np.triu_indices(len(members), 1), strict=True):
             if exempt.isdisjoint(product(tags[i], tags[j])):
                 to.build.apart(members[i], members[j], gap)
 
-    def _allowed(self, scene: Objects) -> list[tuple[int, int]]:
-        """Pairs of objects, where ~c stands for class c, so that classes are never expanded."""
+    def _allowed(self, scene: Objects) -> tuple[TagPairs, TagPairs]:
+        """The pairs of tags that may overlap, and each member with the tag of its set.
 
-        def tags(selector: Any) -> list[int]:
-            if isinstance(selector, str) and selector not in scene.index_of:
-                return [~number for number in scene.classes_meant(selector)]
-            return list(scene.select(selector).tolist())
+        A tag is an object, or ~c for class c. Those after the last class are sets of the others,
+        so that neither a class nor a pair is ever expanded.
+        """
+        known: dict[Any, int] = {}
+        sets: TagPairs = []
 
-        allowed: list[tuple[int, int]] = []
+        def tag(selector: Any) -> int:
+            is_class = isinstance(selector, str) and selector not in scene.index_of
+            key = selector if is_class else tuple(scene.select(selector).tolist())
+            if key not in known:
+                members = [~c for c in scene.classes_meant(selector)] if is_class else key
+                known[key] = members[0] if len(members) == 1 else ~(len(scene) + len(known))
+                sets.extend((member, known[key]) for member in members if len(members) > 1)
+            return known[key]
+
+        allowed: TagPairs = []
         for pair in self.allow if np.iterable(self.allow) else [self.allow]:
             if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
                 raise InputError(f"allow must be a list of pairs; got {brief(self.allow)}")
-            first, second = map(tags, pair)
-            if len(allowed) + len(first) * len(second) > MOST_PAIRS:
-                raise InputError(f"allow covers more than the limit of {MOST_PAIRS:,} pairs")
-            allowed += product(first, second)
-        return allowed
+            first, second = map(tag, pair)
+            allowed.append((first, second))
+        return allowed, sets
 
 
 class Distance(PairRule, word="distance"):
