@@ -103,6 +103,8 @@ class Layout:
             return (min if rule.word == "any_of" else max)(map(self.violation, rule.rules))
         if _is_on_floor(rule):
             return max(map(self._off_the_floor, self.select(rule.a)))
+        if rule.word == "clearance":
+            return float(any(self._cramped(rule)))
         if hasattr(self, rule.word):
             return max([0, *getattr(self, rule.word)(rule)])
         method = self._side if rule.word in SIDES else getattr(self, f"_{rule.word}")
@@ -252,6 +254,45 @@ class Layout:
 
     def reachable(self, rule):
         yield rule.width * bool(self.out_of_reach(rule))
+
+    def strips(self, rule, i):
+        """In plan."""
+        right, front = self.axes(i)[:2]
+        (x0, x1), (y0, y1) = self.extent(i, right), self.extent(i, front)
+        boxes = [
+            shapely.box(x0, y1, x1, y1 + rule.front), shapely.box(x0, y0 - rule.back, x1, y0),
+            shapely.box(x0 - rule.left, y0, x0, y1), shapely.box(x1, y0, x1 + rule.right, y1),
+        ]  # fmt: skip
+        own = self.axes(i)[:2, :2]
+        return [shapely.transform(box, lambda p: p @ own) for box in boxes if box.area > 0]
+
+    def layers(self, i):
+        """Each is an outline in plan, a bottom and a top, without the radius."""
+        z, half = (np.append(row, 0)[2] for row in (self.x[i], self.scene.sizes[i] / 2))
+        return [(self.shape(i), z - half, z + half)]
+
+    def is_in_a_strip(self, rule, i, j, slack=1e-5):
+        low, high = self.extent(i, np.eye(3)[2]) if self.dim == 3 else (-np.inf, np.inf)
+        return any(
+            np.hypot(
+                strip.buffer(-slack, join_style="mitre").distance(plan),
+                max(low + slack - top, bottom - high + slack, 0),
+            )
+            <= self.radii[j]
+            for strip in self.strips(rule, i)
+            for plan, bottom, top in self.layers(j)
+        )
+
+    def _cramped(self, rule):
+        """Whether anything is in a strip, or a strip is out of its room."""
+        ignored = self.select([] if rule.ignore is None else rule.ignore)
+        exempt = set(map(frozenset, self._exempt()))
+        for i in self.select(rule.a):
+            others = set(self.select(None)) - {i, *ignored}
+            yield any(self.is_in_a_strip(rule, i, j) for j in others if {i, j} not in exempt)
+            for room in self._rooms(i):
+                plan = self._floor_plan(room).buffer(1e-5)
+                yield not shapely.covers(plan, self.strips(rule, i)).all()
 
     def implies(self, rule):
         yield (self.states[:, rule.a] - self.states[:, rule.b])[self.select(rule.objects)].max()

@@ -13,7 +13,7 @@ from checker import Layout, worst
 from generate import small_scene
 from planting import pick, planted_case
 from reference import nearest_on_tangents
-from shaped import ShapedLayout, shaped_scene
+from shaped import ShapedLayout, scene_with_strips, shaped_scene
 from terms import ROUNDING, Terms
 
 import ontonet as on
@@ -197,7 +197,15 @@ def check_mixed_bodies(seed):
 
 def check_shapes(seed):
     """Up to 6 bodies of every kind, true shapes above all. Each scene has a planted solution."""
-    scene, positions, yaw = shaped_scene(seed)
+    return _judge_shapes(*shaped_scene(seed))
+
+
+def check_clearances(seed):
+    """Plain or true shapes, with strips that the planted state leaves free."""
+    return _judge_shapes(*scene_with_strips(seed))
+
+
+def _judge_shapes(scene, positions, yaw):
     planted, result = ShapedLayout(scene, positions, yaw), on.repair(scene)
     assert planted.worst() <= 1e-9, "the planted state is not legal"
     assert result.status != "infeasible"

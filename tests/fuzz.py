@@ -28,7 +28,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 from batches import check_arrays, check_gradients
-from claims import check_mixed_bodies, check_scene, check_shapes
+from claims import check_clearances, check_mixed_bodies, check_scene, check_shapes
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
 from planting import CONVEX
@@ -187,6 +187,7 @@ def main(kind, first, count):
             "scenes": check_scene,
             "bodies": check_mixed_bodies,
             "shapes": check_shapes,
+            "strips": check_clearances,
             "outlines": check_outline,
             "inputs": inputs,
             "arrays": check_arrays,

@@ -268,6 +268,34 @@ def shaped_scene(seed):
     return scene.replace(**shaken, weights=weights, rules=rules), planted, yaw
 
 
+def scene_with_strips(seed):
+    """One in three has true shapes. The rest are boxes, so that their answers can be proved."""
+    rng = np.random.default_rng(seed)
+    if seed % 3 == 0:
+        scene, planted, yaw = shaped_scene(seed)
+    else:
+        count, dim = int(rng.integers(2, 6)), pick(rng, 2, 2, 3)
+        planted = rng.uniform(0.9, 4.1, (count, dim)) * [1, 1, 0.3][:dim]
+        yaw = pick(rng, 90 * rng.integers(4, size=count), rng.uniform(-180, 180, count))
+        turn = pick(rng, "fixed", "fixed", "quarter")
+        notched = shapely.box(0, 0, 8, 5) | shapely.box(0, 0, 5, 8)
+        room = pick(rng, *[on.Within([0, 0], [5, 5])] * 3, on.Within(polygon=notched))
+        scene = on.Scene(
+            planted + rng.normal(0, 0.5, planted.shape), sizes=rng.uniform(0.3, 1.2, (count, dim)),
+            yaw=yaw + 90 * rng.integers(4, size=count) * (turn == "quarter"), turn=turn,
+            rules=[room],
+        )  # fmt: skip
+    layout, rules = ShapedLayout(scene, planted, yaw), list(scene.rules)
+    for a in np.flatnonzero(scene.is_box | (scene.radii > 0)).tolist():
+        faces = rng.permutation(["front", "back", "left", "right"])[: pick(rng, 1, 1, 2, 4)]
+        for scale in 0.7 ** np.arange(6):
+            rule = on.Clearance(a, **{str(face): scale * rng.uniform(1, 2) for face in faces})
+            if not layout.violation(rule):
+                rules.append(rule)
+                break
+    return scene.replace(rules=rules), planted, yaw
+
+
 @np.errstate(over="ignore")
 def damaged_outline(rng):
     """Rings with repeated, collinear, crossed, far or missing corners, in any form and unit."""

@@ -294,6 +294,8 @@ void bind_structure(py::module_& module) {
                s.add(Obstacle{Vec3::Zero(), Vec3::Zero(), 0, 0, {}, member});
              return first;
            })
+      .def("begin_strip", &Structure::begin_strip)
+      .def("end_strip", &Structure::end_strip)
       .def("box", add_box)
       .def("room", add_room)
       .def("rows", add_rows)

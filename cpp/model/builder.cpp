@@ -136,6 +136,7 @@ class Builder {
     origin_ = {.statement = &s, .lower_slot = s.lower_slot, .upper_slot = s.upper_slot};
     Term term = begin(s.rule, Kind::difference, s.a, s.b, lower, upper);
     term.first = s.first, term.second = s.second;
+    if (s.strip_a + s.strip_b > 0 && s.b != kNone && structure_.is_exempt(s.a, s.b)) return;
     switch (s.verb) {
       case Verb::span:
         if (s.first < std::min(problem_.space, 2)) return plane(term, s, Vec2::Unit(s.first), into);
@@ -151,6 +152,7 @@ class Builder {
         return gap(term, into);
       case Verb::apart:
         if (structure_.is_exempt(s.a, s.b)) return;
+        if ((term.strip = s.strip_a)) return gap(term, into);
         return problem_.keep_apart(term, [&](const Term& made) { add(made, into); });
       case Verb::in_shape:
         if (!body(s.b).shape || !body(s.b).shape->outside) return;
@@ -181,6 +183,10 @@ class Builder {
   }
 
   const Body& body(int object) const { return problem_.bodies[object]; }
+
+  const Body& extent_of(int object, int strip) const {
+    return strip ? problem_.strip(object, strip) : body(object);
+  }
 
   void add(Term term, Terms& into) {
     if (term.lower > term.upper) {  // methods meet a contradiction as two terms, never as one
@@ -220,13 +226,13 @@ class Builder {
   }
 
   void height(Term term, const Statement& s, Terms& into) {
-    auto part = [&](int i, int factor, int sense) {
+    auto part = [&](int i, int strip, int factor, int sense) {
       if (i == kNone) return 0.0;
-      return factor *
-             ((s.first == 2 ? reach_in_height(body(i), sense * factor) : 0) + body(i).radius);
+      const Body& one = extent_of(i, strip);
+      return factor * ((s.first == 2 ? reach_in_height(one, sense * factor) : 0) + one.radius);
     };
     auto reach = [&](int sense) {
-      return part(s.a, s.reach_a, sense) + part(s.b, s.reach_b, -sense);
+      return part(s.a, s.strip_a, s.reach_a, sense) + part(s.b, s.strip_b, s.reach_b, -sense);
     };
     term.tolerance = problem_.tolerance_of(term, extent_along(term, Vec3::UnitZ()), true);
     term.lower -= reach(1), term.upper += reach(-1);
@@ -243,17 +249,19 @@ class Builder {
         problem_.tolerance_of(term, extent_along(term, {normal.x(), normal.y(), 0}), true);
 
     // Folds a reach that cannot change into the bounds, and returns what is left to count.
-    auto fold = [&](const Body& one, std::int8_t factor, int sense, bool own_frame) -> std::int8_t {
-      if (one.box && !own_frame && (one.turns || term.in_frame)) return factor;
+    auto fold = [&](int i, int strip, std::int8_t factor, int sense, bool own_frame) -> std::int8_t {
+      const Body& one = extent_of(i, strip);
+      if (one.box && !own_frame && (body(i).turns || term.in_frame)) return factor;
+      const Vec2 right = own_frame ? Vec2::UnitX() : body(i).right;
       auto length = [&](int towards) {
-        return one.radius +
-               reach(one, own_frame ? Vec2::UnitX() : one.right, towards * factor * normal).length;
+        return one.radius + reach(one, right, towards * factor * normal).length;
       };
       if (factor != 0) term.lower -= factor * length(sense), term.upper += factor * length(-sense);
       return 0;
     };
-    term.reach_a = fold(body(s.a), s.reach_a, 1, false);
-    if (s.b != kNone) term.reach_b = fold(body(s.b), s.reach_b, -1, term.in_frame);
+    term.reach_a = fold(s.a, s.strip_a, s.reach_a, 1, false);
+    if (term.reach_a != 0) term.strip = s.strip_a;
+    if (s.b != kNone) term.reach_b = fold(s.b, s.strip_b, s.reach_b, -1, term.in_frame);
     if (term.reach_a != 0 || term.reach_b != 0) {
       corners(term, into);
       mirror(term), term.nx *= -1, term.ny *= -1;
@@ -331,7 +339,7 @@ class Builder {
   }
 
   void gap(Term term, Terms& into) {
-    const Body &a = body(term.a), &b = body(term.b);
+    const Body &a = problem_.first_body(term), &b = body(term.b);
     if (!a.box && !b.box) {
       term.lower += a.radius + b.radius, term.upper += a.radius + b.radius;
       term.first = 0, term.second = problem_.space;

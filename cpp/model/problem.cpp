@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "model/structure.hpp"
+
 namespace ontonet {
 
 bool Group::allows(const Body& a, const Body& b) const {
@@ -12,6 +14,10 @@ bool Group::allows(const Body& a, const Body& b) const {
     });
   });
   return found;
+}
+
+const Body& Problem::strip(int object, int number) const {
+  return structure->strips[bodies[object].id][number - 1]->body;
 }
 
 bool Problem::is_constant(const Term& term) const {
@@ -73,7 +79,7 @@ std::pair<Vector, Vector> Problem::hard_bounds() const {
     if (term.kind == Kind::difference) limit(variable(term.a, term.first), term.nx, term);
     // Where a turning box must be, its centre must be.
     if (term.kind == Kind::plane && term.nx * term.ny == 0 && term.reach_a < 0 &&
-        !bodies[term.a].shape)
+        !first_body(term).shape)
       limit(variable(term.a, term.ny != 0), term.nx + term.ny, term);
   }
   return {lowest, highest};

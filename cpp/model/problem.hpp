@@ -179,6 +179,12 @@ struct Problem {
     return std::min(size(term.a), size(term.b));
   }
 
+  // The extent that a term gives its first object.
+  const Body& first_body(const Term& term) const {
+    return term.strip ? strip(term.a, term.strip) : bodies[term.a];
+  }
+  const Body& strip(int object, int number) const;
+
   // A bit for each axis along which neither object can move.
   unsigned locked_axes(int a, int b) const {
     unsigned locked = 0;

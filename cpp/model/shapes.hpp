@@ -8,7 +8,9 @@
 namespace ontonet {
 
 inline Pieces pieces_of(const Term& term, const State& state) {
-  return {state.pair(term.a, term.b), term.in_frame};
+  const Pair own = state.pair(term.a, term.b);
+  return {{state.problem.first_body(term), own.b, own.right_a, own.right_b, own.offset, own.space},
+          term.in_frame};
 }
 
 // By how much two pieces may be too near, and still count as clear.

@@ -60,7 +60,7 @@ void Structure::begin_rule(int rule, double softness) {
 
 void Structure::add(Statement statement) {
   const auto& [verb, a, b, first, second, lower, upper, nx, ny, reach_a, reach_b, in_frame,
-               lower_slot, upper_slot, rule] = statement;
+               lower_slot, upper_slot, rule, strip_a, strip_b] = statement;
   auto is_axis = [&](int axis) { return axis >= 0 && axis < dim; };
   require(!finished, "the structure is finished");
   if (verb < Verb::rows) {
@@ -79,6 +79,13 @@ void Structure::add(Statement statement) {
   }
   note_slots(lower_slot, upper_slot);
   statement.rule = rule_;
+  if (stripped_ != kNone && verb != Verb::choice) {
+    require((verb == Verb::span || verb == Verb::plane || verb == Verb::apart) &&
+                (a == stripped_ || (b == stripped_ && in_frame)),
+            "a strip cannot take part in that");
+    (a == stripped_ ? statement.strip_a : statement.strip_b) =
+        static_cast<std::uint8_t>(strips[stripped_].size());
+  }
   if (open_.empty()) return statements.push_back(statement);
   auto& [choices, calls] = open_.back();
   auto& choice = choices[calls++ % choices.size()];
@@ -128,6 +135,18 @@ void Structure::add_group(std::span<const int> members, std::span<const int> all
     group.sets.push_back({tag(sets[k]), tag(sets[k + 1])});
   std::ranges::sort(group.sets, {}, &Group::Membership::member);
   groups.push_back(std::move(group));
+}
+
+void Structure::begin_strip(int object, const Vec3& lower, const Vec3& upper) {
+  require(object >= 0 && object < count && space > 1 && space < 4, "no such object");
+  strips.resize(count);
+  require(strips[object].size() < 255, "an object may have at most 255 strips");
+  const std::vector<Vec2> corners{
+      lower.head<2>(), {upper.x(), lower.y()}, upper.head<2>(), {lower.x(), upper.y()}};
+  const Shape shape({Piece{corners, lower.z(), upper.z()}}, corners, 0, nullptr);
+  Strip& strip = *strips[object].emplace_back(std::make_shared<Strip>(Strip{shape}));
+  strip.body = {.half = shape.half, .shape = &strip.shape, .size = shape.size, .box = true};
+  stripped_ = object;
 }
 
 void Structure::exempt(int a, int b, bool contained) {

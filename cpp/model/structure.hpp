@@ -34,6 +34,7 @@ struct Statement {
   bool in_frame = false;
   int lower_slot = kNone, upper_slot = kNone;  // among the parameters, in place of the bound
   int rule = kNone;
+  std::uint8_t strip_a = 0, strip_b = 0;  // see Term
 };
 
 // lower ≤ A·x ≤ upper, over the N·dim coordinates. A row's entries are distinct, and not 0.
@@ -68,6 +69,12 @@ struct Obstacle {
   int anchor_of = kNone;  // an object: it is then a point at that one's start
 };
 
+// A box in an object's own frame, which moves and turns with it.
+struct Strip {
+  Shape shape;
+  Body body = {};
+};
+
 class Structure {
  public:
   // `locked` has a flag for each coordinate, `turns` for each object, and `classes` a number from 0
@@ -95,6 +102,11 @@ class Structure {
   void begin_option();
   void end_choices();
 
+  // Until its end, `span`, `plane` and `apart` mean this strip where they name the object, and
+  // leave out the pairs that are exempt.
+  void begin_strip(int object, const Vec3& lower, const Vec3& upper);
+  void end_strip() { stripped_ = kNone; }
+
   void finish();
 
   double softness_of(int rule) const { return rule == kNone ? 0 : softness_[rule]; }
@@ -113,6 +125,7 @@ class Structure {
   std::vector<Obstacle> obstacles;
   std::vector<Group> groups;
   std::vector<Room> rooms;
+  std::vector<std::vector<std::shared_ptr<Strip>>> strips;  // by object, or empty
 
  private:
   struct OpenChoices {
@@ -130,7 +143,7 @@ class Structure {
   std::vector<OpenChoices> open_;
   std::vector<std::uint64_t> exempt_;
   std::vector<std::pair<int, int>> containments_;
-  int rule_ = kNone;
+  int rule_ = kNone, stripped_ = kNone;
 };
 
 }  // namespace ontonet

@@ -17,6 +17,7 @@ from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
 from ontonet.projector import Batch, Projector
 from ontonet.rules.base import Rule
+from ontonet.rules.clearance import Clearance
 from ontonet.rules.coherence import Coherent
 from ontonet.rules.custom import Custom, check_gradient
 from ontonet.rules.directions import Aligned, Facing
@@ -79,6 +80,7 @@ __all__ = [
     "Batch",
     "Behind",
     "Below",
+    "Clearance",
     "Coherent",
     "Conflict",
     "Custom",

@@ -307,6 +307,7 @@ class _Compiling(Lowering):
         """A ball's size, and a box's radius, must be 0."""
         if not isinstance(given, Parameter) or plain is None:
             return NONE
+        self.knows_extents = False
         return self.take(given, plain.shape[2 - axes :], 0, LARGEST * plain.ravel()).start
 
 

@@ -25,6 +25,8 @@ MOST_PAIRS = 20_000_000
 class Lowering:
     """What a rule needs to state itself: the objects, and the structure that it adds to."""
 
+    knows_extents = True  # no size or radius is a parameter
+
     def __init__(self, objects: Objects, rules: Sequence[Rule]) -> None:
         self.objects = objects
         self.rules = rules

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ontonet.checks import Floats
 from ontonet.figures import PLAIN, new_figure, save_figure
 from ontonet.io.storage import PathLike
+from ontonet.rules.clearance import Clearance
 from ontonet.rules.regions import KeepOut, Within
 from ontonet.scenes.outlines import placed, rings_of
 from ontonet.scenes.result import (
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 MOST_LABELS = 80
 CALM, FAULT, LOCKED, INK = "#4f8fc0", "#d9480f", "#8d99a6", "#22303c"
-WALKWAY, WALKED = "#e3f2dc", "#5a9e46"
+WALKWAY, WALKED, STRIP = "#e3f2dc", "#5a9e46", "#e8b931"
 
 
 def plot_results(results: Sequence[Result], path: PathLike | None = None) -> Figure:
@@ -103,8 +104,10 @@ def draw_result(before: Axes, after: Axes, result: Result) -> None:
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
     new = footprints(scene, result.positions, result.yaw)
-    regions, window = regions_and_window(scene, old + new)
-    for axes in before, after:
+    strips = _strips(scene, scene.positions, scene.yaw), _strips(scene, result.positions, result.yaw)
+    regions, window = regions_and_window(scene, [*old, *new, *strips[0], *strips[1]])
+    for axes, clear in zip((before, after), strips, strict=True):
+        _draw_strips(axes, clear)
         for zone, corners in regions:
             x, y = corners.T
             axes.fill(x, y, fill=False, color=LOCKED if zone else INK, hatch="//" * zone, lw=1.5)
@@ -178,6 +181,25 @@ def _draw_objects(
         is_plain_box = scene.is_box[index] and not scene.is_shaped[index]
         if is_plain_box and (scene.yaw.any() or (yaw != scene.yaw).any()):  # its front
             axes.plot(*outlines[index][:2].T, color=tints[index], lw=2.5, solid_capstyle="butt")
+
+
+def _strips(scene: Scene, positions: Floats, yaw: Floats) -> list[Floats]:
+    """The corners of those that Clearance rules ask for."""
+    strips = []
+    for rule in (rule for rule in scene.rules if isinstance(rule, Clearance)):
+        for owner in scene.select(rule.a).tolist():
+            for box in rule.strips(scene, owner):
+                own = box[[0, 1, 1, 0], 0] + 1j * box[[0, 0, 1, 1], 1]
+                corners = own * np.exp(1j * np.radians(yaw[owner]))
+                strips.append(np.c_[corners.real, corners.imag] + positions[owner, :2])
+    return strips
+
+
+def _draw_strips(axes: Axes, strips: list[Floats]) -> None:
+    from matplotlib.collections import PolyCollection
+
+    shaded = PolyCollection(strips, facecolor=STRIP, alpha=0.25, zorder=0.5, label="strips")
+    axes.add_collection(shaded, autolim=False)
 
 
 def _draw_moves(axes: Axes, result: Result, old: list[Floats]) -> None:
