@@ -41,6 +41,7 @@ GALLERIES = {
         alone(on.Within(polygon=[(0, 0), (3, 0), (3, 1), (1.4, 1), (1.4, 2.4), (0, 2.4)])),
         alone(ROOM, on.KeepOut([1.4, 0], [2.6, 1.5])),
         alone(ROOM, on.AgainstWall("a", "right")),
+        boxes(on.Clearance("b", left=0.8), (0.7, 1.2)),
     ],
     "distances": [
         boxes(on.NoOverlap()),

@@ -3,7 +3,7 @@
     python tests/fuzz.py KIND FIRST_SEED COUNT
 
 `scenes` are the cases of planting.py, and `bodies` are small scenes of mixed bodies that may turn.
-`shapes` are the scenes of shaped.py, and `outlines` are damaged ones, judged by Shapely.
+`shapes` and `strips` are the scenes of shaped.py; `outlines` are damaged ones, judged by Shapely.
 `inputs` are damaged files of every kind.
 `arrays` and `gradients` are the batches of batches.py. `rules` are random rules over small
 integers, against brute force; `language` is damaged rules, on a frame with every kind of column.

@@ -301,7 +301,8 @@ void bind_structure(py::module_& module) {
       .def("rows", add_rows)
       .def("custom", add_custom)
       .def("group", [](Structure& s, const Dense<int>& members, const std::vector<int>& allowed,
-                       const std::vector<int>& sets, double gap) { s.add_group(flat(members), allowed, sets, gap); })
+                       const std::vector<int>& sets,
+                       double gap) { s.add_group(flat(members), allowed, sets, gap); })
       .def("begin_choices", &Structure::begin_choices)
       .def("begin_option", &Structure::begin_option)
       .def("end_choices", &Structure::end_choices)

@@ -249,7 +249,8 @@ class Builder {
         problem_.tolerance_of(term, extent_along(term, {normal.x(), normal.y(), 0}), true);
 
     // Folds a reach that cannot change into the bounds, and returns what is left to count.
-    auto fold = [&](int i, int strip, std::int8_t factor, int sense, bool own_frame) -> std::int8_t {
+    auto fold = [&](int i, int strip, std::int8_t factor, int sense,
+                    bool own_frame) -> std::int8_t {
       const Body& one = extent_of(i, strip);
       if (one.box && !own_frame && (body(i).turns || term.in_frame)) return factor;
       const Vec2 right = own_frame ? Vec2::UnitX() : body(i).right;

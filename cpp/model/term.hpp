@@ -46,7 +46,7 @@ struct Term {
   std::int8_t corner_a = 0, corner_b = 0;  // see reach()
   bool in_frame = false;    // plane: the normal is in b's own axes. shapes: b's outside
   std::uint8_t locked = 0;  // apart, gap: see is_open()
-  std::uint8_t strip = 0;  // plane, shapes: which of a's strips stands in for it, from 1
+  std::uint8_t strip = 0;   // plane, shapes: which of a's strips stands in for it, from 1
 
   bool soft() const { return softness > 0; }
   bool straight() const { return kind <= Kind::plane; }  // f is linear while nothing turns

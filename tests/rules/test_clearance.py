@@ -18,7 +18,9 @@ def wardrobe_and_chair(*rules, at=(2, 1.2), **arguments):
 
 
 @pytest.mark.parametrize("yaw", [0, 90, 30])
-@pytest.mark.parametrize(("face", "way"), [("front", 1j), ("back", -1j), ("left", -1), ("right", 1)])
+@pytest.mark.parametrize(
+    ("face", "way"), [("front", 1j), ("back", -1j), ("left", -1), ("right", 1)]
+)
 def test_what_stands_in_a_strip_leaves_by_the_least_move(face, way, yaw):
     way *= np.exp(1j * np.radians(yaw))
     way = np.array([way.real, way.imag])
@@ -32,7 +34,8 @@ def test_what_stands_in_a_strip_leaves_by_the_least_move(face, way, yaw):
 
 
 @pytest.mark.parametrize(
-    "body", [{"sizes": [[2, 1], [1, 1]], "yaw": [0, 45]}, {"sizes": [[2, 1], None], "radii": [0, 0.6]}]
+    "body",
+    [{"sizes": [[2, 1], [1, 1]], "yaw": [0, 45]}, {"sizes": [[2, 1], None], "radii": [0, 0.6]}],
 )
 def test_what_only_passes_a_corner_stays(body):
     assert not on.check(wardrobe_and_chair(on.Clearance(0, front=1), at=(3.45, 2.45), **body))

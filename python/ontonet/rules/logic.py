@@ -50,7 +50,8 @@ class _Compound(Rule):
 
 
 class AnyOf(_Compound, word="any_of"):
-    """At least one of the rules holds."""
+    """At least one of the `parts`, or of the list `rules`, holds. A `weight` or a `priority`
+    belongs to the whole."""
 
     __init__ = _Compound.__init__
 
@@ -59,7 +60,8 @@ class AnyOf(_Compound, word="any_of"):
 
 
 class AllOf(_Compound, word="all_of"):
-    """All of the rules hold. It groups them as one option of any_of."""
+    """All of the `parts`, or of the list `rules`, hold. It groups them as one option of any_of, or
+    under one `weight` or `priority`."""
 
     __init__ = _Compound.__init__
 

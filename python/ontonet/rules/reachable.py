@@ -48,7 +48,8 @@ class Survey(NamedTuple):
 
 class Reachable(Rule, word="reachable"):
     """A disc `width` across can go from the point `start`, within the room, to within `reach` of
-    each object. It passes under what hangs at least `height` above the floor, and over `ignore`."""
+    each of the `objects`. It passes under what hangs at least `height` above the floor, and over
+    `ignore`."""
 
     physical = by_cuts = True
     objects: Selector | None = None

@@ -72,13 +72,13 @@ class Behind(_Side, word="behind"):
 
 
 class Above(_Side, word="above"):
-    """a lies wholly above b (+z, or +y in 2-D), by at least `gap`."""
+    """a is wholly above b (+z; +y in 2-D), by at least `gap`. frame "target" uses b's axes."""
 
     _direction = UP, 1
 
 
 class Below(_Side, word="below"):
-    """a lies wholly below b (−z, or −y in 2-D), by at least `gap`."""
+    """a is wholly below b (−z; −y in 2-D), by at least `gap`. frame "target" uses b's axes."""
 
     _direction = UP, -1
 
@@ -168,7 +168,7 @@ class Inside(PairRule, word="inside"):
 
 
 class Order(PairRule, word="order"):
-    """On one coordinate, the centre of b exceeds the centre of a by at least `gap`."""
+    """Along `axis`, any one coordinate, the centre of b exceeds that of a by at least `gap`."""
 
     axis: Axis = 0
     gap: Numbers = 0.0

@@ -50,8 +50,7 @@ def floor_levels(scene: Objects, rules: Sequence[Rule]) -> Floats:
 
 
 class AgainstWall(Rule, word="against_wall"):
-    """An object stands at most `gap` from a wall of its innermost room, and has its back
-    to it if `back`.
+    """a stands at most `gap` from a wall of its innermost room, and has its back to it if `back`.
 
     `wall` is "left", "right", "back" (lowest y), "front", or a polygon's wall number.
     """

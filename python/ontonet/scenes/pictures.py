@@ -104,7 +104,10 @@ def draw_result(before: Axes, after: Axes, result: Result) -> None:
     broken = [v for v in find_violations(scene, None, result._tolerance, 1) if not v.soft]
     old = footprints(scene, scene.positions, scene.yaw)
     new = footprints(scene, result.positions, result.yaw)
-    strips = _strips(scene, scene.positions, scene.yaw), _strips(scene, result.positions, result.yaw)
+    strips = (
+        _strips(scene, scene.positions, scene.yaw),
+        _strips(scene, result.positions, result.yaw),
+    )
     regions, window = regions_and_window(scene, [*old, *new, *strips[0], *strips[1]])
     for axes, clear in zip((before, after), strips, strict=True):
         _draw_strips(axes, clear)
