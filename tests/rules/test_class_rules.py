@@ -139,3 +139,32 @@ def test_disjoint_classes_without_columns_and_bad_scores():
     for scores, message in ([[0] * 5, [2] * 5], "row 1"), ([np.nan] * 5, "NaN"), ([0], "5 classes"):
         with pytest.raises(on.InputError, match=message):
             on.coherent_scores(ontology, scores)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_allowed_sets_mean_all_their_pairs(seed):
+    rng = np.random.default_rng(seed)
+    ontology = on.Ontology.from_edges([(f"c{(k - 1) // 2}", f"c{k}") for k in range(1, 12)])
+    pile = on.Scene(
+        np.zeros((10, 2)), sizes=1, classes=rng.choice(list(ontology), 10), ontology=ontology
+    )
+    sides = [*ontology, *(rng.choice(10, size).tolist() for size in range(6))]
+    allow = [(sides[a], sides[b]) for a, b in rng.integers(len(sides), size=(3, 2))]
+    allowed = {frozenset((i, j)) for a, b in allow for i in pile.select(a) for j in pile.select(b)}
+    expected = {frozenset((i, j)) for i in range(10) for j in range(i)} - allowed
+    rule = on.NoOverlap(allow=allow)
+    for stated in rule, on.AnyOf(rule, rule):
+        found = on.check(pile.replace(rules=[stated]))
+        assert bool(found) == bool(expected)
+    found = on.check(pile.replace(rules=[rule]))
+    assert {frozenset(map(int, one.objects)) for one in found} == expected
+
+
+def test_sets_that_may_overlap_do_not_crowd_a_room():
+    def status(allow):
+        rules = [on.Within([0, 0], [8.5, 8.5]), on.NoOverlap(allow=allow)]
+        grid = 0.5 + np.indices((8, 8)).reshape(2, -1).T
+        return on.repair(on.Scene(np.r_[grid, grid + 0.6], sizes=1, rules=rules)).status
+
+    assert status([(range(64), range(64, 128))]) in ("optimal", "feasible")
+    assert status([(range(3), range(64, 67))]) == "infeasible"

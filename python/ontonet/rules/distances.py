@@ -26,7 +26,7 @@ def length_range(least: Any, most: Any, count: int) -> tuple[Floats, Floats]:
 
 
 class NoOverlap(Rule, word="no_overlap"):
-    """No two `objects` overlap or come within `gap`, except the pairs in `allow`. They may touch."""
+    """No two `objects` overlap or come within `gap`, but for pairs in `allow`. They may touch."""
 
     physical = True
     gap: float = 0.0
