@@ -186,7 +186,10 @@ class Layout:
 
     def _floor_plan(self, room):
         box = shapely.box(*np.clip([corner[:2] for corner in self._bounds(room)], -1e5, 1e5).flat)
-        return box if room.polygon is None else box & shapely.Polygon(room.polygon)
+        if room.polygon is None:
+            return box
+        is_shape = isinstance(room.polygon, shapely.Geometry)
+        return box & (room.polygon if is_shape else shapely.Polygon(room.polygon))
 
     def _rooms(self, i):
         """The innermost first."""
