@@ -1,17 +1,21 @@
-"""Furnish an L-shaped living room from a list of relations. Everything starts in a heap."""
+"""Turn a rough sketch of an L-shaped living room into one that people can use."""
 
 import ontonet as on
 
-furniture = {  # name: width, depth, height
-    "sofa": [2.2, 0.9, 0.8],
-    "TV": [1.6, 0.4, 1.2],
-    "low table": [1.1, 0.6, 0.4],
-    "armchair": [0.8, 0.8, 0.9],
-    "stand": [0.5, 0.5, 0.5],
-    "lamp": [0.3, 0.3, 0.5],
-    "shelf": [1.4, 0.35, 2.0],
-    "table": [1.4, 0.9, 0.75],
-    **{f"chair {k}": [0.45, 0.45, 0.9] for k in range(1, 5)},
+CHAIR = [0.45, 0.45, 0.9]
+furniture = {  # name: a rough place, and the width, depth and height
+    "sofa": ([0.9, 4.6], [2.2, 0.9, 0.8]),
+    "TV": ([3.6, 4.9], [1.6, 0.4, 1.2]),
+    "low table": ([1.9, 4.9], [1.1, 0.6, 0.4]),
+    "armchair": ([2.2, 3.7], [0.8, 0.8, 0.9]),
+    "chest": ([0.7, 2.8], [1.3, 0.5, 0.6]),
+    "lamp": ([0.5, 2.1], [0.4, 0.4, 0.5]),
+    "shelf": ([2.9, 0.1], [1.6, 0.35, 2.0]),
+    "table": ([5.5, 1.7], [1.5, 0.9, 0.75]),
+    "chair 1": ([5.1, 1.2], CHAIR),
+    "chair 2": ([5.9, 0.8], CHAIR),
+    "chair 3": ([5.2, 2.7], CHAIR),
+    "chair 4": ([5.8, 2.2], CHAIR),
 }
 chairs = [name for name in furniture if name.startswith("chair")]
 standing = [name for name in furniture if name != "lamp"]
@@ -32,29 +36,25 @@ rules = [
     on.RightOf("armchair", "low table", gap=0.4, frame="target"),
     on.Near("armchair", "low table", 0.7),
     on.Facing("armchair", "low table"),
-    on.RightOf("stand", "sofa", frame="target"),
-    on.AgainstWall("stand", "left"),
-    on.Near("stand", "sofa", 0.1),
-    on.On("lamp", "stand"),
+    on.RightOf("chest", "sofa", frame="target"),
+    on.AgainstWall("chest", "left"),
+    on.Near("chest", "sofa", 0.1),
+    on.On("lamp", "chest"),
     on.AgainstWall("shelf", "back"),
     on.Clearance("shelf", front=0.8),
     # The dining area
-    on.Far("table", ["sofa", "armchair", "shelf"], 1.5),
-    on.Near(chairs, "table", 0.1),
+    on.Near(chairs, "table", 0.05),
     on.Behind(chairs[:2], "table"),
     on.InFrontOf(chairs[2:], "table"),
     on.Aligned(chairs, "table", angle=[0, 0, 180, 180]),
-    on.Order(chairs[::2], "table", gap=0.35),
-    on.Order("table", chairs[1::2], gap=0.35),
+    on.Aligned(chairs[:2], chairs[2:], axis="x"),
+    on.Order(chairs[::2], chairs[1::2], gap=0.75),
     on.Clearance(chairs, back=0.6),
-    # Two wishes, of which the second contradicts the rules above.
-    on.Far("shelf", "TV", 1, priority=2),
-    on.Near("table", "sofa", 1, priority=1),
 ]
 
-sizes = list(furniture.values())
-scene = on.Scene([[3, 2.5, 0]] * len(sizes), sizes=sizes, names=list(furniture), rules=rules)
+places, sizes = zip(*furniture.values(), strict=True)
+scene = on.Scene([[x, y, 0] for x, y in places], sizes=sizes, names=list(furniture), rules=rules)
 result = on.repair(scene)
 print(result)
 result.plot("living_room.png")
-assert result.feasible and result.dropped == [len(rules) - 1]
+assert result.feasible
