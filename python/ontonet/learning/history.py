@@ -36,7 +36,12 @@ def level_accuracy(model: Learner, X: Any, y: Any) -> float | None:
 
 
 class History(list[Moment]):
-    """Pass it as `watch=`. It scores the rows X against the labels of each named level."""
+    """Pass it as `watch=`. It records a `Moment` every few steps of training.
+
+    Args:
+        X: The rows to score.
+        levels: From a level's name to the rows' labels at that level.
+    """
 
     def __init__(self, X: Any, levels: Mapping[str, Any]) -> None:
         self._x, self._levels, self._last = X, levels, (0, "")
@@ -53,5 +58,9 @@ class History(list[Moment]):
         )
 
     def plot(self, path: PathLike | None = None) -> Figure:
-        """Draw the accuracy at each level, the OffDiag score and λ."""
+        """Draw the accuracy at each level, the OffDiag score and λ.
+
+        Args:
+            path: A file to save the picture in.
+        """
         return plot_history(self, path)

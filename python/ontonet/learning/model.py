@@ -282,6 +282,9 @@ class Model:
 
     @property
     def ownership_(self) -> Ownership:
+        """Which neurons hold which classes: `neurons(name)`, `owned_by(name)`, `classes(neuron)`
+        and `owners`.
+        """
         return Ownership(self._known)
 
     @property

@@ -27,19 +27,31 @@ class Ownership:
         return self._known.below.get(self._catalogue.graph.resolve(name), [])
 
     def neurons(self, name: Any) -> NDArray[np.intp]:
-        """The neurons that hold a class or its descendants, those of the largest weights first."""
+        """The neurons that hold a class or its descendants, those of the largest weights first.
+
+        Args:
+            name: The class.
+        """
         network, outputs = self._known.network, self._outputs(name)
         weights = np.linalg.norm(network.from_neurons(network.depth)[:, outputs], axis=1)
         order = np.argsort(-weights, kind="stable")
         return np.compress(self._reaches[order][:, outputs].any(axis=1), order)
 
     def owned_by(self, name: Any) -> NDArray[np.intp]:
-        """The neurons that serve this branch and nothing else."""
+        """The neurons that serve this branch and nothing else.
+
+        Args:
+            name: The class at the top of the branch.
+        """
         inside = self._reaches[:, self._outputs(name)].sum(axis=1)
         return np.flatnonzero((inside > 0) & (inside == self._reaches.sum(axis=1)))
 
     def classes(self, neuron: int) -> list[Label]:
-        """The classes that a neuron serves."""
+        """The classes that a neuron serves.
+
+        Args:
+            neuron: Its number, from 0.
+        """
         if whole(neuron, "neuron", 0) >= len(self):
             raise InputError(f"the neurons are 0 to {len(self) - 1}; got {neuron}")
         served = np.flatnonzero(self._reaches[neuron])

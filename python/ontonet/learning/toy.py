@@ -34,7 +34,12 @@ class ToyWorld(NamedTuple):
 
 
 def toy_world(rows: int = 600, seed: int = 0) -> ToyWorld:
-    """Twelve kinds in four categories, in turn, with noise of 0.12 on attributes from 0 to 0.9."""
+    """Twelve kinds in four categories, in turn, with noise of 0.12 on attributes from 0 to 0.9.
+
+    Args:
+        rows: How many. Row k is of kind k mod 12.
+        seed: Of the noise. Another seed gives other rows of the same kinds.
+    """
     which = np.arange(whole(rows, "rows")) % len(_KINDS)
     means = np.array([list(map(int, tenths)) for tenths in _KINDS.values()])[which] / 10
     category, kind = np.array(list(_KINDS))[which].T
