@@ -105,6 +105,15 @@ def test_a_small_batch_is_brief_and_sticks():
     assert model.score(UNSEEN.X, UNSEEN.kind) > 0.96
 
 
+def test_a_class_that_comes_row_by_row_catches_up():
+    late = WORLD.kind == "dog"
+    model = make().fit(WORLD.X[~late], WORLD.kind[~late])
+    for row in WORLD.X[late][:20]:
+        model.partial_fit([row], ["dog"])
+    right = model.predict(UNSEEN.X) == UNSEEN.kind
+    assert right[UNSEEN.kind == "dog"].mean() > 0.85 and right.mean() > 0.96
+
+
 def test_many_gaussian_classes_and_one_more():
     rng = np.random.default_rng(0)
     centres, y = rng.normal(0, 1.2, (801, 24)), np.repeat(np.arange(801), 6)

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from learners import UNSEEN, WORLD, blobs, make
@@ -27,6 +28,13 @@ def test_wild_cells_in_any_stage(freeze, cells, stages):
     for rows in np.split(np.arange(300), stages):
         model.extend(x[rows], y[rows])
     assert model.score(*along_one_feature(1)) > 0.95
+
+
+@pytest.mark.parametrize("count", [7, 25])
+def test_wild_cells_of_many_sizes(count):
+    (x, y), rng = along_one_feature(0), np.random.default_rng(0)
+    x[rng.choice(300, count, replace=False), 0] = np.geomspace(10, 1e7, count)
+    assert make().fit(x, y).score(*along_one_feature(1)) > 0.95
 
 
 def test_a_wild_cell_in_a_small_batch():
@@ -115,6 +123,17 @@ def test_a_million_sparse_columns(freeze, tmp_path):
     loaded = on.OntologyClassifier.load(tmp_path / "model")
     assert (loaded.predict_proba(scipy.sparse.coo_matrix(unseen[0])) == chances).all()
     assert loaded.forget([0, 5]).score(unseen[0][y % 5 > 0], y[y % 5 > 0]) > 0.93
+
+
+def test_a_text_with_no_known_word_is_novel():
+    (x, y), unseen = texts(0), texts(1)[0]
+    model = make().fit(x, y)
+    assert model.novelty(0 * unseen[:1]) > 0.95 > np.median(model.novelty(unseen))
+
+
+def test_a_column_of_texts_is_named():
+    with pytest.raises(on.InputError, match=r"town.*encoder="):
+        make().fit(pd.DataFrame({"age": [3, 4], "town": ["Ayr", "Ely"]}), ["a", "b"])
 
 
 def test_prediction_in_chunks(monkeypatch):

@@ -29,12 +29,27 @@ def marked(seed):
         (scipy.sparse.eye_array(3), "multilabel=True"),
         ([{"a"}, {"a", "b"}, set()], "multilabel=True"),
         ([1, "a", "b"], "mix"),
+        (np.arange(3).astype("M8[ns]"), "as texts"),
         ([["a", "b", "c"], ["a", "", "d"], ["a", "b", ""]], "row 1 of y has an empty level"),
     ],
 )
 def test_labels_with_two_readings(y, message):
     with pytest.raises(on.InputError, match=message):
         make().fit(np.eye(3), y)
+
+
+def test_large_numbers_stay_apart():
+    y = [1, 2**63, 2**63 + 1]
+    model = make().fit(np.eye(3), y)
+    assert model.predict(np.eye(3)).tolist() == model.classes_.tolist() == y
+
+
+def test_an_ensembles_numbers_are_not_taken_for_ids():
+    model, y = make(on.Ontology({0: [], 1: [0], 2: [0], 3: [0]})), np.arange(600) % 3
+    with pytest.raises(on.InputError, match="leave ontology= out"):
+        BaggingClassifier(model, 2).fit(WORLD.X, y + 1)
+    assert model.fit(WORLD.X, y + 1).score(WORLD.X, y + 1) > 0.9
+    assert model.fit(WORLD.X, y.astype(str)).classes_.tolist() == ["0", "1", "2"]
 
 
 def test_numbers_that_repeat_across_levels():

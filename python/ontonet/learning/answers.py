@@ -12,13 +12,8 @@ from ontonet.checks import Floats
 from ontonet.learning.knowledge import Knowledge
 from ontonet.learning.novelty import Novelty
 from ontonet.learning.rows import Matrix, Singles
-from ontonet.learning.targets import Label, word
+from ontonet.learning.targets import Label, as_array, word
 from ontonet.ontology.graph import Id
-
-
-def as_array(labels: Sequence[Label | None]) -> NDArray[Any]:
-    """Of the labels' own type or, if they have several, of objects."""
-    return np.array(labels, None if len(set(map(type, labels))) == 1 else object)
 
 
 class Answers:

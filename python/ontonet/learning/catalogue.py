@@ -14,10 +14,14 @@ from numpy.typing import NDArray
 from ontonet.checks import brief
 from ontonet.errors import InputError
 from ontonet.learning.rows import Sparse
-from ontonet.learning.targets import Label, Targets, read_label, word
+from ontonet.learning.targets import Label, Targets, exactly, read_label, word
 from ontonet.ontology.graph import STEP, Id, Ontology
 
 MOST_TAUGHT = 100_000
+RENUMBERED = (
+    "scikit-learn's ensembles and cross_val_predict replace the classes with 0, 1, 2, …; "
+    "inside them, leave ontology= out"
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Catalogue:
         pairs = zip(self.ids, self.labels, strict=True)
         unique = [label if uses[word(label)] == 1 else key for key, label in pairs]
         texts = any(isinstance(label, str) for label in unique)
-        return np.array(list(map(word, unique)) if texts else unique)
+        return exactly(list(map(word, unique)) if texts else unique)
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
@@ -355,11 +359,9 @@ def _routes(graph: Ontology, targets: Targets) -> list[list[Id]]:
         return [_found(graph, path) for path in targets.paths]
     except InputError as error:
         labels = [label for path in targets.paths for label in path]
-        if all(_kind(label) == "numbers" and word(label) not in graph for label in labels):
-            raise InputError(
-                f"{error} (scikit-learn's ensembles and cross_val_predict replace the classes "
-                "with 0, 1, 2, …; inside them, leave ontology= out)"
-            ) from None
+        numbers = all(_kind(label) == "numbers" for label in labels)
+        if numbers and (targets.counts or not any(word(label) in graph for label in labels)):
+            raise InputError(f"{error} ({RENUMBERED})") from None
         raise
 
 

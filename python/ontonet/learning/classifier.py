@@ -9,10 +9,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from ontonet.checks import brief
 from ontonet.errors import InputError
 from ontonet.learning.learner import Learner
 from ontonet.learning.model import ENGINE_TYPES
 from ontonet.learning.rows import Matrix, as_sparse
+
+
+def _text_columns(X: Any) -> str:
+    names = [
+        name
+        for name in getattr(X, "columns", ())
+        if any(isinstance(cell, str) for cell in np.ravel(X[name]))
+    ]
+    return f", in the column(s) {brief(names)}" if names else ""
 
 
 class OntologyClassifier(Learner, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,7 +55,8 @@ class OntologyClassifier(Learner, ClassifierMixin, BaseEstimator):  # type: igno
         try:
             x = validate_data(self, X, reset=first, **options)
         except ValueError as error:
-            hint = "; for texts, set encoder=" if "convert string" in str(error) else ""
+            texts = "convert string" in str(error)
+            hint = f"{_text_columns(X)}; for texts, set encoder=" if texts else ""
             raise InputError(f"{error}{hint}") from None
         return as_sparse(x) if scipy.sparse.issparse(x) else np.asarray(x)
 

@@ -63,6 +63,7 @@ class Header(msgspec.Struct, omit_defaults=True):
     strays: tuple[Id, ...] = ()
     rows: Count = 0
     rested: Count = 0
+    young: Count = 0
     linear: bool = False
     calibration: tuple[float, float] = (1.0, 0.0)
     fences: dict[int, tuple[float, float]] = {}
@@ -75,7 +76,7 @@ _OF_CATALOGUE = "given", "ids", "labels", "paths", "columns", "blank", "several"
 _OF_WARP = "fences", "bends", "unseen"
 _OF_KNOWLEDGE = (
     "classes", "outcomes", "scoring", "branches", "capacity", "arrivals", "sharpness", "rows",
-    "rested", "linear", "calibration",
+    "rested", "young", "linear", "calibration",
 )  # fmt: skip
 _OF_CELLS = {
     "outputs": "i4", "sizes": "i8", "masses": "f8", "means": "f4", "deviations": "f4",

@@ -43,6 +43,7 @@ class Knowledge:
     arrivals: tuple[int, ...] = ()  # by stage: the number of classes after it
     rows: int = 0  # in the memory
     rested: int = 0  # the rows at the last stage of full length
+    young: int = 0  # the last so many outputs have had only brief stages
     linear: bool = False  # the head began as the linear discriminant
     sharpness: float = 1.0  # of the softmax; it undoes label smoothing
     calibration: tuple[float, float] = (1.0, 0.0)  # a further factor on the scores, and an offset

@@ -19,6 +19,7 @@ POOLED = 10  # rows in a landmark, at least, so that it gives no row away
 PROBES = 4000  # samples that stand for rows yet to come
 QUIRKS = 10  # a cell of so many rows owes half of its shape to chance
 DRIFT = 0.1  # real rows are stranger than the probes, by this share of their spread
+EMPTY = 4  # the squared distance of a sparse row with no entry, in allowances
 FADE_FROM = 198  # of LEVELS: the probabilities fade for rows stranger than 99% of the usual
 LEVELS = np.linspace(0, 1, 201)
 
@@ -62,6 +63,8 @@ class Novelty:
     def strangeness(self, known: Knowledge, centred: Singles, outputs: Singles) -> Floats:
         squares = _squared_distances(centred / self.unit, self.landmarks)
         allowed = self.allowances[(outputs + known.offsets).argmax(axis=1)]
+        if not isinstance(known.intake, Warp):  # 0 lies amid the landmarks, but is like no row
+            squares = np.where(centred.any(axis=1), squares, EMPTY * allowed)
         return np.asarray(np.log(squares / allowed + 0.01) / 2)
 
     def fitted(self, strangeness: Floats) -> Self:

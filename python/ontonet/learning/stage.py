@@ -31,6 +31,7 @@ BRIEF_RATE, GENTLE_RATE = 0.13, 0.03  # shares of `learning_rate`
 STRESS, FRESH_STRESS, MOST_STRESS = 1 / 128, 1 / 16, 1 / 8
 WIDE = 2048  # with more dense features, the rate falls in proportion
 CATCH_UP = 6.0  # a new output's weights may travel so many times the size of the others
+YOUNG_PACE = 12.0  # of an output that has had only brief stages
 _NO_SPARSE_ZIP = "a zip needs dense features: set zip= from the first stage, which makes them so"
 
 
@@ -70,7 +71,9 @@ class Stage:
             0 if self.known.linear or self.known.catalogue.several else recipe.label_smoothing
         )
         rested = self.known.rested if self.brief else self.known.rows
-        self.known = replace(self.known, sharpness=1 + SHARPENING * smoothing, rested=rested)
+        young = self.known.young + self.fresh if self.brief else 0
+        sharpness = 1 + SHARPENING * smoothing
+        self.known = replace(self.known, sharpness=sharpness, rested=rested, young=young)
         steps, rate = self._steps(trainer.lesson), self._rate()
         if recipe.lasso:
             self._thin_out(trainer, steps)
@@ -177,7 +180,14 @@ class Stage:
         return bool(np.any(best != self.material.outputs[new]))
 
     def _paces(self, blank: Bools, travel: float) -> Floats | float:
-        """At a low rate, outputs that start at 0 learn faster, to reach the size of the others."""
+        """At a low rate, outputs that start at 0 learn faster, to reach the size of the others.
+
+        So does a young one while its rows are answered wrongly.
+        """
+        if self.known.young and not (self.fresh or self.known.catalogue.several):
+            taught = self.material.outputs[-self.material.added :]
+            young = np.isin(np.arange(len(blank)), taught[taught >= len(blank) - self.known.young])
+            return np.where(young & self._is_surprised(), YOUNG_PACE, 1.0)
         if blank.all() or not blank.any() or not (self.brief or self.known.linear):
             return 1.0
         others = np.flatnonzero(~blank)

@@ -1,9 +1,11 @@
 """Labels as users give them: one for each row, or one for each level."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ontonet.checks import Bools, Ints, brief
 from ontonet.errors import InputError
@@ -22,10 +24,27 @@ class Targets(NamedTuple):
     def flat(cls, labels: list[Label]) -> Targets:
         return cls([(label,) for label in labels], np.arange(len(labels), dtype="i4"), 0, "", None)
 
+    @property
+    def counts(self) -> bool:
+        """Whether the labels are the numbers 0, 1, 2, …, as scikit-learn's encoders leave them."""
+        return not self.columns and set(self.paths) == {(k,) for k in range(len(self.paths))}
+
 
 def word(label: Label) -> str:
     """1, 1.0 and "1" are one class."""
     return str(int(label) if isinstance(label, float) else label)
+
+
+def as_array(labels: Sequence[Label | None]) -> NDArray[Any]:
+    """Of the labels' own type or, if they have several, of objects."""
+    return exactly(labels) if len(set(map(type, labels))) == 1 else np.array(labels, object)
+
+
+def exactly(labels: Sequence[Label | None]) -> NDArray[Any]:
+    """NumPy would round a mixture of small integers and those from 2⁶³ to floats."""
+    array = np.array(labels)
+    rounded = array.dtype.kind == "f" and any(isinstance(k, int) and k >= 2**63 for k in labels)
+    return np.array(labels, object) if rounded else array
 
 
 def listed(classes: Any) -> list[Any]:
@@ -63,6 +82,9 @@ def read_targets(y: Any, count: int, kept: Bools | None = None) -> Targets:
         table = column_or_1d(table, warn=True)
     if table.ndim not in (1, 2) or len(table) != count or not table.size:
         raise InputError(f"y needs a label or a path for each of {count} rows; got {table.shape}")
+
+    if table.dtype.kind in "mM":
+        raise InputError(f"Unknown label type: {table.dtype}. Give the classes as texts")
 
     places = np.arange(count) if kept is None else np.flatnonzero(kept)
     table = table[places]

@@ -8,7 +8,7 @@ import scipy
 
 from ontonet.checks import Floats, floats, require
 from ontonet.errors import InputError, located
-from ontonet.learning.catalogue import Catalogue
+from ontonet.learning.catalogue import RENUMBERED, Catalogue
 from ontonet.learning.marks import read_marks
 from ontonet.learning.rows import Matrix, Taught, one_each, renumbered
 from ontonet.learning.targets import Targets, read_targets, word
@@ -74,7 +74,10 @@ def read_lesson(
     targets = read_targets(y, count, kept)
     with located("y"):
         _refuse_a_matrix(targets, catalogue)
+        first = not catalogue.ids
         catalogue, numbers = catalogue.with_targets(catalogue.spelt_alike(targets))
+        if first and targets.counts:
+            _refuse_renumbered(catalogue)
     marks = one_each(np.array(numbers, np.int32)[targets.which], len(catalogue.ids))
     names = targets.names if targets.columns == catalogue.columns else None
     return catalogue, Taught(x, weights, marks), names
@@ -99,4 +102,14 @@ def _refuse_a_matrix(targets: Targets, catalogue: Catalogue) -> None:
             "it looks like a 0/1 matrix, but its columns would be read as levels. For several "
             "labels a row, set multilabel=True; for one, pass y.argmax(axis=1); for levels, "
             "name their classes otherwise"
+        )
+
+
+def _refuse_renumbered(catalogue: Catalogue) -> None:
+    """0, 1, 2, … may be ids by chance. That does harm only where one lies below another."""
+    nested = any(key in catalogue.numbers for lineage in catalogue.lineages for key in lineage[1:])
+    if nested and len(catalogue.ids) < len(catalogue.graph):
+        raise InputError(
+            f"0 to {len(catalogue.ids) - 1} may be ids of the ontology by chance ({RENUMBERED}). "
+            "If they are meant as ids, pass them as texts: y.astype(str)"
         )

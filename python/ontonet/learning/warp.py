@@ -14,7 +14,8 @@ SURVEYED = 1000  # rows of a stage
 BULK, LEAST_BULK = 0.6, 8  # the share of a column that is never wild, and its least varied cells
 GAP, WIDE_GAP = 5, 20  # cells so many times as far from the median as all nearer ones are wild
 MARGIN = 1.5  # a fence stands at this many times the bulk's reach
-RARE = 0.02  # the share of a column that slips may have
+SLIPS = 0.1  # the share of a column that slips may have
+RARE = 0.02  # wild cells up to this share are mended, and not only clipped
 HEAVY, LEAST_VALUES = 12, 24  # the kurtosis of a heavy tail, and the distinct values that show it
 
 type Pairs = dict[int, tuple[float, float]]  # by feature
@@ -194,11 +195,11 @@ def _ordered(sample: Floats) -> tuple[Floats, NDArray[np.intp], Floats]:
 
 
 def _are_mistakes(values: NDArray[Any], far: Bools, classes: Ints, old: Bools) -> bool:
-    """Far cells are slips if they are rare, or codes such as −999, and no class is made of them."""
+    """Far cells are slips if they are few, or codes such as −999, and no class is made of them."""
     counts, sizes = np.bincount(classes, far, len(old)), np.bincount(classes, None, len(old))
     usual_for_class = (2 * counts >= sizes) & (counts >= np.where(old, 3, 1))
-    rare = len(values) <= RARE * len(far) or len(np.unique(values)) <= 3
-    return bool(len(values) and rare and not usual_for_class.any())
+    few = len(values) <= SLIPS * len(far) or len(np.unique(values)) <= 3
+    return bool(len(values) and few and not usual_for_class.any())
 
 
 def _bend_for(ordered: Floats) -> tuple[float, float]:
