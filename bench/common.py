@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
@@ -27,14 +28,17 @@ def shared_module(name):
     return module
 
 
-def timed(work, seconds=0.2, most=25):
+def timed(work, seconds=0.2, most=25, clock=time.perf_counter):
     """The result of `work()`, and the least time of as many runs as fit in `seconds`."""
     times = []
     while not times or (sum(times) < seconds and len(times) < most):
-        began = time.perf_counter()
+        began = clock()
         result = work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return result, min(times)
+
+
+least_cpu = partial(timed, clock=time.process_time)
 
 
 def cpu_timed(work):

@@ -2,7 +2,7 @@
 
 import copy
 
-from common import OUTPUT, duration, heading, quick, table, timed, verdict
+from common import OUTPUT, duration, heading, least_cpu, quick, table, verdict
 
 import curricula
 import numpy as np
@@ -41,7 +41,7 @@ def worlds():
 
 def paper(width, seed, **changes):
     return on.OntologyClassifier.preset(
-        "paper", width=width, random_state=seed, **{"zip": None} | changes
+        "paper", threads=1, width=width, random_state=seed, **{"zip": None} | changes
     )
 
 
@@ -66,7 +66,7 @@ def zips(data):
             models = [paper(width, seed).fit(x, y)] * 4 + [paper(width, seed, leak=0).fit(x, y)]
             found.append([])
             for model, method in zip(models, methods, strict=True):
-                zipped, seconds = timed(
+                zipped, seconds = least_cpu(
                     lambda m=model, how=method, x=x: copy.copy(m).zip_block(how, x)
                 )
                 before, after = (100 * one.score(test, truth) for one in (model, zipped))

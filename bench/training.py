@@ -1,13 +1,16 @@
-"""The speed of a training step, of a whole curriculum, and of one prediction."""
+"""The speed of a training step, of a whole curriculum, of prediction, and of a command."""
 
+import tempfile
 import warnings
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
-from common import duration, heading, one_core, quick, table, timed, verdict
+from common import ROOT, duration, heading, least_cpu, one_core, quick, table, verdict
 
 import curricula
 import numpy as np
+from commands import run
 from learning import classifier, taught
 from peers.features import RandomFeatures
 from peers.networks import TorchTraining, jax_training
@@ -55,11 +58,11 @@ def steps():
             run.run(count, None)
             return run.layers()
 
-        ours, seconds = timed(partial(train, engine().Training), 1)
+        ours, seconds = least_cpu(partial(train, engine().Training), 1)
         cells = []
         peers = jax_training(layers, 0.01, arrays, settings), partial(train, TorchTraining)
         for peer, target in zip(peers, targets, strict=True):
-            found, theirs = timed(peer, 1)
+            found, theirs = least_cpu(peer, 1)
             assert depth > 1 or np.corrcoef(found[-1].ravel(), ours[-1].ravel())[0, 1] > 0.99
             cells.append(ratio(theirs, seconds, target))
         row(
@@ -72,7 +75,7 @@ def steps():
 def whole_tasks():
     heading("CLINC150, a domain at a time")
     row, curriculum = table("Task", "ontonet", "Peer", "Its time", "Ratio"), curricula.clinc(0)
-    model, seconds = timed(lambda: taught(classifier(0), curriculum), 5)
+    model, seconds = least_cpu(lambda: taught(classifier(0), curriculum), 5)
 
     def in_torch():
         with mock.patch.object(engine(), "Training", TorchTraining):
@@ -89,7 +92,7 @@ def whole_tasks():
         ("The same recipe in PyTorch", in_torch, 5),
         ("Random features", random_features, 2),
     ):
-        other, theirs = timed(peer, 10)
+        other, theirs = least_cpu(peer, 10)
         assert quick() or other.score(*curriculum.test[:2]) > 0.94
         row(
             "All ten stages",
@@ -104,17 +107,22 @@ def whole_tasks():
         for stage in curriculum.stages():
             model.extend(stage.x, np.c_[stage.coarse, stage.y])
 
-    ours = timed(with_branches, 5)[1]
+    ours = least_cpu(with_branches, 5)[1]
     row("With neurons for each domain", duration(ours), name, duration(theirs), ratio(theirs, ours))
 
     with warnings.catch_warnings(action="ignore"):
         mlp = MLPClassifier(model.width, max_iter=1).fit(*curriculum.train[:2])
     x = curriculum.test.x
-    for task, batches, target in ("one row", np.split(x, len(x)), 10), ("the test set", [x], None):
+    plain = classifier(0, skip=False).fit(*curriculum.train.rows(slice(None, None, 5))[:2])
+    for task, own, batches, target in (
+        ("one row", model, np.split(x, len(x)), 10),
+        ("the test set", model, [x], 1.5),
+        ("it with `skip=False`", plain, [x], None),
+    ):
         ours, theirs = (
-            timed(lambda one=one, batches=batches: list(map(one.predict, batches)), 1)[1]
+            least_cpu(lambda one=one, batches=batches: list(map(one.predict, batches)), 1)[1]
             / len(batches)
-            for one in (model, mlp)
+            for one in (own, mlp)
         )
         row(
             f"Predict {task}",
@@ -125,7 +133,23 @@ def whole_tasks():
         )
 
 
+def start_up():
+    heading("Whole processes, on a table of 18 rows")
+    row, rows = table("Process", "CPU time"), ROOT / "examples" / "plants.csv"
+    command = "from ontonet.cli import main; main()"
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        for name, words in {
+            "`ontonet learn`": (command, "learn", rows, "-o", model, "--label", "kind"),
+            "`ontonet predict`": (command, "predict", model, rows),
+            "Only importing NumPy": ("import numpy",),
+            "Only importing scikit-learn's MLP": ("import sklearn.neural_network",),
+        }.items():
+            row(name, duration(min(run(*words)[0] for _ in range(1 if quick() else 3))))
+
+
 if __name__ == "__main__":
     one_core()
     steps()
     whole_tasks()
+    start_up()

@@ -283,10 +283,10 @@ def test_the_commands_do_not_wait_for_scikit_learn():
     code = """import sys
 from ontonet.cli import main
 main("learn rows.csv -o model --label kind --ignore group".split(), standalone_mode=False)
-assert "sklearn" not in sys.modules"""
+assert not {"sklearn", "scipy.sparse"} & sys.modules.keys()"""
     subprocess.run([sys.executable, "-c", code], check=True)
     code = code.replace("learn rows.csv -o model --label kind", "predict model rows.csv")
-    subprocess.run([sys.executable, "-c", code.replace('"sklearn"', '"scipy.sparse"')], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("name", ["format-2.model", "format-2-sparse.model"])

@@ -32,7 +32,8 @@ class Kept:
     def of(cls, taught: Taught, outputs: int) -> Self:
         """`taught` has its marks and its named classes by output."""
         scope = np.isin(np.arange(outputs), taught.named or ()) | (not taught.partial)
-        return cls(*taught[:3], scope[None], np.zeros(len(taught.weights), np.int32))
+        scope_of = np.zeros(len(taught.weights), np.int32)
+        return cls(taught.x, taught.weights, taught.marks.tocsr(), scope[None], scope_of)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -22,19 +22,30 @@ class Taught(NamedTuple):
 
     x: Matrix
     weights: Floats
-    marks: Sparse  # rows × the catalogue's classes
+    marks: Sparse | OneEach  # rows × the catalogue's classes
     named: tuple[int, ...] | None = None  # with several labels a row: the classes that y is about
     partial: bool = False  # y says nothing of other classes, and earlier rows nothing of new ones
 
 
-def one_each(columns: Any, width: int) -> Sparse:
-    """Marks, with one in each row."""
-    parts = np.ones(len(columns), bool), columns, np.arange(len(columns) + 1)
-    return scipy.sparse.csr_array(parts, (len(columns), width))
+class OneEach(NamedTuple):
+    """Marks, with one in each row. They spare a command the slow import of `scipy.sparse`."""
+
+    indices: Ints
+    width: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indices), self.width
+
+    def tocsr(self) -> Sparse:
+        parts = np.ones(len(self.indices), bool), self.indices, np.arange(len(self.indices) + 1)
+        return scipy.sparse.csr_array(parts, self.shape)
 
 
 def renumbered(marks: Sparse, numbers: Any, width: int) -> Sparse:
     """With column k moved to `numbers[k]`, or dropped if that is −1."""
+    if isinstance(marks, OneEach):
+        return OneEach(np.array(numbers, np.int32)[marks.indices], width)
     old = np.flatnonzero(np.greater_equal(numbers, 0))
     entries = np.ones(len(old), bool), (old, np.take(numbers, old))
     return marks @ scipy.sparse.csr_array(entries, (marks.shape[1], width))

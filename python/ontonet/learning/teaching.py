@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy
 
 from ontonet.checks import Floats, floats, require
 from ontonet.errors import InputError, located
 from ontonet.learning.catalogue import RENUMBERED, Catalogue
 from ontonet.learning.marks import read_marks
-from ontonet.learning.rows import Matrix, Taught, one_each, renumbered
+from ontonet.learning.rows import Matrix, OneEach, Taught, renumbered
 from ontonet.learning.targets import Targets, read_targets, word
 
 _YES_OR_NO = {"0", "1", "False", "True"}
@@ -37,8 +36,8 @@ def some_weights(given: Any, count: int) -> Floats:
 
 
 def nothing(features: int, catalogue: Catalogue) -> Taught:
-    marks = scipy.sparse.csr_array((0, len(catalogue.ids)), dtype=bool)
-    return Taught(scipy.sparse.csr_array((0, features)), np.zeros(0), marks)
+    marks = OneEach(np.zeros(0, np.int32), len(catalogue.ids))
+    return Taught(np.zeros((0, features)), np.zeros(0), marks)
 
 
 def announced(catalogue: Catalogue, classes: Any) -> Catalogue:
@@ -69,7 +68,7 @@ def read_lesson(
         partial = named is not None and not np.diff(marks.indptr).all()
         taught = Taught(x, weights, marks, named or tuple(range(len(grown.ids))), partial)
         return replace(grown, several=catalogue.several or form), taught, None
-    if scipy.sparse.issparse(y):
+    if hasattr(y, "tocsr"):
         raise InputError("y is a sparse matrix; for several labels a row, set multilabel=True")
     targets = read_targets(y, count, kept)
     with located("y"):
@@ -78,7 +77,7 @@ def read_lesson(
         catalogue, numbers = catalogue.with_targets(catalogue.spelt_alike(targets))
         if first and targets.counts:
             _refuse_renumbered(catalogue)
-    marks = one_each(np.array(numbers, np.int32)[targets.which], len(catalogue.ids))
+    marks = OneEach(np.array(numbers, np.int32)[targets.which], len(catalogue.ids))
     names = targets.names if targets.columns == catalogue.columns else None
     return catalogue, Taught(x, weights, marks), names
 
