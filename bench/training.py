@@ -140,7 +140,15 @@ def start_up():
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
         for name, words in {
-            "`ontonet learn`": (command, "learn", rows, "-o", model, "--label", "kind"),
+            "`ontonet learn`": (
+                command,
+                "learn",
+                rows,
+                "-o",
+                model,
+                "--label=category",
+                "--label=kind",
+            ),
             "`ontonet predict`": (command, "predict", model, rows),
             "Only importing NumPy": ("import numpy",),
             "Only importing scikit-learn's MLP": ("import sklearn.neural_network",),
