@@ -1,6 +1,6 @@
 """Tables, against exact solvers and the fields' own tools.
 
-    python bench/tables.py [peers] [frames] [errors] [--quick]
+    python bench/tables.py [peers] [frames] [errors] [DATA ...] [--quick]
 
 Every time is CPU time on one thread.
 """
@@ -84,7 +84,7 @@ def against_peers():
         "Our speed over its",
     )
     notes = []
-    for name, minimize, target, names in TASKS:
+    for name, minimize, target, names in [t for t in TASKS if t[0] in sys.argv] or TASKS:
         frame, rules = load(name)
         if name == "margins":  # its real rows are legal
             frame *= np.random.default_rng(0).normal(1, 0.05, frame.shape)
@@ -165,7 +165,7 @@ def gross_errors():
     heading("Wrong cells")
     row = table("In each row of `margins`", "Restored", "Legal", "Proved fewest", "Time for a row")
     frame, rules = load("margins")
-    for count in 1, 3, 5, 10:
+    for count in 1, 3, 10:
         true = frame[: 10 if quick() else None]
         began = time.process_time()
         result = on.repair_table(spoilt(true, count), rules, minimize="cells", threads=1)

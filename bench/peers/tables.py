@@ -14,6 +14,7 @@ import scipy.sparse
 from ontonet.tables.logic import Atom, join
 
 MISSING_WEIGHT = 1e-9  # DAQP needs a positive definite cost
+MOST_MOVE = 30  # in scales; without a bound, SCIP does not finish on `houses`
 
 
 @dataclass
@@ -117,8 +118,10 @@ def scip(task):
 
     model = pyscipopt.Model()
     model.hideOutput()
+    model.setParams({"limits/time": 1, "limits/gap": 1e-6, "limits/absgap": 1e-6})
     y = [model.addVar(lb=None, vtype="I" if column.whole else "C") for column in task.columns]
-    moves = [model.addVar(lb=None) for _ in y]
+    reach = MOST_MOVE if task.minimize == "squares" else None
+    moves = [model.addVar(lb=reach and -reach, ub=reach) for _ in y]
     ties = [model.addCons(v - s * m == 0) for v, s, m in zip(y, task.scales, moves, strict=True)]
 
     def require(inequality, switch):
@@ -140,7 +143,8 @@ def scip(task):
     for rule in task.rules:
         state(rule, None)
     if task.minimize == "squares":
-        model.addCons(sum(move * move for move in moves) <= model.addVar(obj=1))
+        for move in moves:
+            model.addCons(move * move <= model.addVar(obj=1))
     else:
         for move in moves:
             kept = model.addVar(vtype="B", obj=-1)

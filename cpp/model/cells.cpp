@@ -2,23 +2,8 @@
 
 namespace ontonet {
 
-void Cells::reset() {
-  cost = 0, changes_.clear();
-  for (int variable = 0; variable < std::ssize(all_); ++variable) {
-    const Cell& cell = problem_.cells[variable];
-    const bool moves = problem_.mobility[variable] > 0;
-    Settled& own = all_[variable];
-    if (!cell.lone) {
-      own.hold = !cell.is_flat() || !moves ? Hold::none : cell.charge > 0 ? Hold::shut : Hold::open;
-    } else if (moves) {
-      own = cheapest(variable, cell.lowest, cell.highest), cost += own.cost;
-    } else {
-      own = cheapest(variable, -kInfinity, kInfinity);  // its own terms are constant
-    }
-  }
-}
-
-Cells::Settled Cells::cheapest(int variable, double lower, double upper) const {
+[[gnu::always_inline]] inline Cells::Settled Cells::cheapest(int variable, double lower,
+                                                             double upper) const {
   const Cell& cell = problem_.cells[variable];
   const double start = problem_.start[variable], mobility = problem_.mobility[variable];
   const double slack = kRounding * std::abs(start) + kShareOfMove * problem_.earlier_move(variable);
@@ -33,6 +18,22 @@ Cells::Settled Cells::cheapest(int variable, double lower, double upper) const {
   if (value > upper + rounding) value -= cell.step;
   const double paid = cell.is_flat() ? cell.charge : square(value - start) / mobility;
   return {lower, upper, value, value < lower - rounding ? kInfinity : paid, Hold::none};
+}
+
+void Cells::reset() {
+  cost = 0, changes_.clear();
+  for (int variable = 0; variable < std::ssize(all_); ++variable) {
+    const Cell& cell = problem_.cells[variable];
+    const bool moves = problem_.mobility[variable] > 0;
+    Settled& own = all_[variable];
+    if (!cell.lone) {
+      own.hold = !cell.is_flat() || !moves ? Hold::none : cell.charge > 0 ? Hold::shut : Hold::open;
+    } else if (moves) {
+      own = cheapest(variable, cell.lowest, cell.highest), cost += own.cost;
+    } else {
+      own = cheapest(variable, -kInfinity, kInfinity);  // its own terms are constant
+    }
+  }
 }
 
 Cells::Settled Cells::narrowed(const Term& term) const {

@@ -103,7 +103,7 @@ def test_a_sum_of_large_and_small_columns(objective):
     frame = frame.mask(rng.random(frame.shape) < 0.1)
     rules = "t == a + b + c\nc + d <= 0.000003\nb >= 1.2\nc >= d"
     result = on.repair_table(frame, rules, minimize=objective)
-    assert result.feasible.all() and obeys(result.table, rules, 1e-13).all()
+    assert set(result.status) == {"optimal"} and obeys(result.table, rules, 1e-13).all()
 
 
 def test_large_integers_add_up_exactly():
@@ -115,14 +115,14 @@ def test_large_integers_add_up_exactly():
 def test_a_dive_that_never_ends_is_left():
     frame = pd.DataFrame({"x": [0], "y": [0], "z": [0]})
     result = on.repair_table(frame, "2 * x - 2 * y + z == 1", weights={"z": 1000}, scales=1)
-    assert result.feasible[0] and result.cost[0] < 1002
+    assert result.status[0] == "optimal" and result.cost[0] == 1000
 
 
 @pytest.mark.parametrize("name", ["tourism", "margins", "sbs2000", "houses", "road"])
 def test_public_data_ends_legal_and_then_stays(data, name):
     frame, rules = public(data, name)
     result = on.repair_table(frame, rules)
-    assert result.feasible.all() and obeys(result.table, rules, 1e-13).all()
+    assert set(result.status) == {"optimal"} and obeys(result.table, rules, 1e-13).all()
     assert on.repair_table(result.table, rules, threads=1).changes.empty
     assert on.repair_table(frame, rules, threads=3).table.equals(result.table)
 

@@ -103,7 +103,11 @@ RecordVerdict Mender::solve(const dense::Block* block, int input) {
                       std::ranges::none_of(problem.cells, &Cell::is_flat);
   if (const Vector* found = sparse ? nullptr : search_->find(work_)) {
     answer = *found;
-    if (finish()) return decide_record(problem, answer, checker_.bound(search_->evidence()));
+    if (finish()) {
+      const RecordVerdict unaided = decide_record(problem, answer, 0);
+      if (unaided.status == Status::optimal) return unaided;
+      return decide_record(problem, answer, checker_.bound(search_->evidence()));
+    }
   } else if (!sparse && !(conflict = find_conflict(problem, context_)).empty()) {
     return {Status::infeasible, 0};
   }

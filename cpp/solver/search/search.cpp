@@ -20,6 +20,8 @@ namespace {
 
 using namespace options::search;
 
+constexpr double kShareOfDetour = 1e-11;  // that may be rounding
+
 using Levels = std::uint64_t;
 constexpr int kSharedLevel = 63;  // deeper decisions share the last bit, and never jump
 constexpr Levels kEveryLevel = ~Levels{0};
@@ -115,13 +117,20 @@ class Search final : public RecordSearch {
       return std::pair(term.b != kNone || term.kind != Kind::difference, term.lower < term.upper);
     });
     skipped_ = static_cast<int>(problem_.terms.size() - rows_.size());
+    plain_ = !problem_.has_groups() && !problem_.traits.curved &&
+             std::ranges::none_of(problem_.terms, [](const Term& term) {
+               return term.soft() || term.kind == Kind::apart;
+             });
     origin_ = furthest_ = mobility_ = problem_.mobility;
   }
 
   // Each round closes the nodes beyond its limits unexplored, and the next goes further.
   int explore_in_rounds(bool deepen) {
     // Rows differ in the margins of their strict terms.
-    for (int slot : rows_) items_[slot].term = problem_.terms[slot];
+    for (int slot : rows_) {
+      items_[slot].term.lower = problem_.terms[slot].lower;
+      items_[slot].term.upper = problem_.terms[slot].upper;
+    }
     cells_.reset();
     flat_ = true, charged_ = false;
     for (int variable = 0; variable < mobility_.size(); ++variable) {
@@ -154,13 +163,62 @@ class Search final : public RecordSearch {
     }
   }
 
-  // A variable that comes back to where it began has no move to excuse the rounding of its way.
-  void forget_detours() {
-    for (int variable = 0; variable < mobility_.size(); ++variable) {
-      const double move = std::abs(state_.x[variable] - origin_[variable]);
-      furthest_[variable] = std::max(furthest_[variable], move);
-      if (move < kRoundedRate * furthest_[variable]) state_.x[variable] = origin_[variable];
+  void note_detours() {
+    for (int k = 0; k < mobility_.size(); ++k)
+      furthest_[k] = std::max(furthest_[k], std::abs(state_.x[k] - origin_[k]));
+  }
+
+  // A variable that has come back has no move to excuse the rounding of its way.
+  bool is_from_detours(const Term& term, double amount) const {
+    double way = 0;
+    if (term.kind <= Kind::linear || term.kind == Kind::whole)
+      evaluate(term, state_, [&](int k, double slope) { way += std::abs(slope) * furthest_[k]; });
+    return amount <= kShareOfDetour * way;
+  }
+
+  // The multipliers from `first` on must balance at each free variable. Those that do not are
+  // mostly rounding, and the bound is better without them.
+  void drop_unbalanced(int first) {
+    const auto all = std::span(evidence_.multipliers).subspan(first);
+    for (bool again = true; std::exchange(again, false);) {
+      find_pull(all);
+      for (Multiplier& multiplier : all) {
+        if (multiplier.value == 0) continue;
+        evaluate(items_[multiplier.slot].term, state_, [&](int k, double) {
+          if (cells_.hold(k) == Cells::Hold::open &&
+              std::abs(pull_(0, k)) > kShareOfDetour * pull_(1, k))
+            multiplier.value = 0, again = true;
+        });
+      }
     }
+  }
+
+  void find_pull(std::span<const Multiplier> multipliers) {
+    pull_.setZero(2, mobility_.size());
+    for (const auto& [value, slot, cut] : multipliers) {
+      evaluate(items_[slot].term, state_, [&, value = value](int k, double slope) {
+        pull_(0, k) += value * slope, pull_(1, k) += std::abs(value * slope);
+      });
+    }
+  }
+
+  // If the nearest whole numbers are legal, they often cost just what the node's bound says.
+  void try_rounding() {
+    unrounded_ = state_.x;
+    double cost = cells_.cost;
+    for (int k = 0; k < mobility_.size(); ++k) {
+      const Cell& cell = problem_.cells[k];
+      if (cell.lone || mobility_[k] == 0) continue;
+      state_.x[k] = cell.nearest(state_.x[k]);
+      if (!cell.is_flat()) cost += square(state_.x[k] - origin_[k]) / mobility_[k];
+    }
+    auto obeys = [&](int slot) {
+      return holds(items_[slot].term, state_, context_, kStraightShare);
+    };
+    bool legal = cost < best_cost_ && std::ranges::all_of(rows_, obeys);
+    if (legal) sieve_.for_each_suspect(state_.x, [&](int slot) { legal = legal && obeys(slot); });
+    if (legal) accept(cost);
+    state_.x.swap(unrounded_);
   }
 
   double oddness_of(int variable) const {
@@ -186,13 +244,7 @@ class Search final : public RecordSearch {
     Node node{.ray = true};
     Levels reasons = 0;
     node.multipliers = record(set_.ray(), reasons);
-    pull_.setZero(2, mobility_.size());
-    for (const auto& row : set_.ray()) {
-      evaluate(items_[row.slot].term, state_, [&](int variable, double slope) {
-        const double part = row.multiplier * row.scale * slope;
-        pull_(0, variable) += part, pull_(1, variable) += std::abs(part);
-      });
-    }
+    find_pull(node.multipliers.of(evidence_.multipliers));
     const std::size_t first = alternatives_.size(), first_case = cases_.size();
     for (int variable = 0; variable < mobility_.size(); ++variable) {
       const Cells::Hold hold = cells_.hold(variable);
@@ -262,6 +314,7 @@ class Search final : public RecordSearch {
       if (all.size() < kMostMultipliers)
         all.push_back({row.multiplier * row.scale, row.slot, row.cut});
     }
+    if (!set_.free.empty() && rows.data() != set_.ray().data()) drop_unbalanced(first);
     return {first, static_cast<int>(all.size()) - first};
   }
 
@@ -294,6 +347,7 @@ class Search final : public RecordSearch {
   // A term of the problem that nothing can change is not the search's concern.
   bool is_met(const Term& term, int slot, double amount, double share = 0.5) const {
     return amount <= 0 || is_tolerable(term, amount, state_, context_, share) ||
+           (record_ && is_from_detours(term, amount)) ||
            (slot < std::ssize(problem_.terms) && problem_.is_constant(term));
   }
 
@@ -333,7 +387,7 @@ class Search final : public RecordSearch {
         if (!set_.add({term.softness, sense, levels, slot, cut}, excess, *budget_))
           return charged_ ? charge(depth) : close_with(set_.ray(), {.ray = true});
         if (beaten(cost())) return close_with(set_.rows());
-        if (record_) forget_detours();
+        if (record_) note_detours();
         changed = true;
       }
     }
@@ -373,7 +427,9 @@ class Search final : public RecordSearch {
       const bool priced = record_ && term.kind != Kind::apart && open == kNone;
       if (term.kind == Kind::whole) {
         const double steps = state_.x[problem_.variable_of(term)] / term.nx;
-        if ((either.steps = std::floor(steps)) == steps || term.soft()) return;
+        if ((either.steps = std::floor(steps)) == steps || term.soft() ||
+            is_from_detours(term, violation(term, state_)))
+          return;
       } else if ((!priced && is_met(term, either.slot, violation(term, state_))) ||
                  is_decided(either)) {
         return;
@@ -434,9 +490,9 @@ class Search final : public RecordSearch {
                          found);
   }
 
-  void accept() {
-    if (cost() < best_cost_ * (1 - kSameCost)) ties_until_ = budget_->left() - kTieWork;
-    best_ = state_.x, best_cost_ = goal_ == Goal::any ? 0 : cost();
+  void accept(double cost) {
+    if (cost < best_cost_ * (1 - kSameCost)) ties_until_ = budget_->left() - kTieWork;
+    best_ = state_.x, best_cost_ = goal_ == Goal::any ? 0 : cost;
   }
 
   Closed explore(int depth) {
@@ -448,18 +504,20 @@ class Search final : public RecordSearch {
     double bound = cost();
     Levels reasons = 0;
     const std::optional<Branch> branch = choose(bound, reasons);
-    if (!branch) accept();
+    if (!branch) accept(cost());
     const bool rounds = branch && branch->item.term.kind == Kind::whole;
-    if (rounds && splits_ == most_splits_) {
+    if (rounds && plain_ && !flat_) try_rounding();
+    const bool hopeless = !branch || (bound < kInfinity && beaten(bound));
+    if (rounds && !hopeless && splits_ == most_splits_) {
       too_deep_ = true, unexplored_ = std::min(unexplored_, cost());
       if (!flat_) ceiling_ = std::min(ceiling_, cost());
       return close_with(set_.rows(), {}, kEveryLevel);
     }
-    if (!branch || depth == 0 || (bound < kInfinity && beaten(bound))) {
+    if (hopeless || depth == 0) {
       const Closed closed = close_with(
           set_.rows(), {.eithers = append<Either>(evidence_.eithers, counted_)}, reasons);
       if (depth == 0) first_node_ = closed.node;
-      if (!branch || depth > 0) return closed;
+      if (hopeless) return closed;
     }
     splits_ += rounds;
     const Closed closed = split(*branch, depth);
@@ -550,6 +608,8 @@ class Search final : public RecordSearch {
   double ceiling_ = kInfinity, unexplored_ = kInfinity;  // a round's limit; the least cost beyond
   int splits_ = 0, most_splits_ = 0;                     // of whole numbers, on the way to a node
   bool too_deep_ = false;
+  bool plain_ = false;  // it has only hard rows, choices of those, and whole numbers
+  Vector unrounded_;
   Vector origin_, furthest_;     // of the QP; the largest move from there
   std::int64_t ties_until_ = 0;  // the work that is left
   Eigen::Matrix2Xd pull_;        // of a contradiction, and the size of its parts
