@@ -90,10 +90,14 @@ Price Cells::price(const Term& term, const State& state, const Context& context)
 
   // Either a variable with a charge changes, or the others move.
   double freedom = term.softness, spread = term.softness, charged = kInfinity;
+  double size = 0;  // above any that its tolerance is a share of
   std::uint64_t movers = 0;
-  const double excess = term.excess(evaluate(term, state, [&](int variable, double slope) {
+  auto note = [&](int variable, double slope) {
     const Hold held = all_[variable].hold;
     const double own = problem_.mobility[variable] * square(slope);
+    size += std::abs(slope) *
+            (2 * std::abs(state.x[variable]) + std::abs(problem_.start[variable]) +
+             std::abs(problem_.cells[variable].aim) + problem_.earlier_move(variable));
     if (own == 0 || held == Hold::kept) return;
     spread += own, movers |= problem_.bit_of(variable);
     if (held == Hold::none) {
@@ -101,8 +105,11 @@ Price Cells::price(const Term& term, const State& state, const Context& context)
     } else {
       charged = std::min(charged, held == Hold::open ? 0 : charge(variable));
     }
-  }));
-  if (excess <= 0 || is_tolerable(term, excess, state, context, 0.5)) return {};
+  };
+  const double excess = term.excess(term.kind == Kind::linear ? linear(term, state, note)
+                                                              : difference(term, state, note));
+  const bool near = excess <= term.allowed(context) + kShareOfMove * size;
+  if (excess <= 0 || (near && is_tolerable(term, excess, state, context, 0.5))) return {};
   const double squared = square(excess) + kLeast;
   return {std::min(charged, squared / freedom), squared / spread + kLeast, movers};
 }

@@ -40,10 +40,7 @@ class Sieve {
   void for_each_suspect(const Vector& x, Visit&& visit) const {
     for (const auto& [slots, bounds, all] : groups_) {
       Bits left = all;
-      for (const auto& [clears, lower, upper, variable] : bounds) {
-        const auto holds = -std::uint64_t((x[variable] >= lower) & (x[variable] <= upper));
-        for (int word = 0; word < kWords; ++word) left[word] &= ~(holds & clears[word]);
-      }
+      slots.size() <= 64 ? sift<1>(bounds, x, left) : sift<kWords>(bounds, x, left);
       for (int word = 0; word < kWords; ++word) {
         for (std::uint64_t bits = left[word]; bits; bits &= bits - 1)
           visit(slots[64 * word + std::countr_zero(bits)]);
@@ -64,6 +61,14 @@ class Sieve {
     std::vector<Bound> bounds;
     Bits all{};
   };
+
+  template <int Words>
+  static void sift(std::span<const Bound> bounds, const Vector& x, Bits& left) {
+    for (const auto& [clears, lower, upper, variable] : bounds) {
+      const auto holds = -std::uint64_t((x[variable] >= lower) & (x[variable] <= upper));
+      for (int word = 0; word < Words; ++word) left[word] &= ~(holds & clears[word]);
+    }
+  }
 
   std::vector<Choices> groups_;
 };

@@ -79,6 +79,15 @@ double ActiveSet::find_direction(const Row& row) {
 bool ActiveSet::spare_free_variables(double& speed) {
   if (std::ranges::all_of(free, [&](int variable) { return direction_[variable] == 0; }))
     return false;
+  for (int variable : free) {  // one that no active row has is the usual case
+    auto has = [&](const Row& row) {
+      return std::ranges::count(entries(row), variable, &Entry::variable);
+    };
+    if (direction_[variable] == 0 || std::ranges::any_of(rows_, has)) continue;
+    const double rho = direction_[variable];
+    direction_.setZero(), direction_[variable] = 1 / rho / mobility_[variable];
+    return true;
+  }
   // Gram-Schmidt. A column holds a combination of U's columns, its factors, and that of ρ.
   const auto count = std::ssize(rows_), width = std::ssize(free), height = count + width + 1;
   scratch_.assign(height * (width + 1), 0.0);
@@ -109,7 +118,7 @@ bool ActiveSet::spare_free_variables(double& speed) {
       for (int i = 0; i < height; ++i) total[i] += rho / left * u[i];
       added += square(rho) / left, ++rank;
     } else if (std::abs(rho) > 10 * kNegligible * std::max(size, 1.0)) {
-      direction_.setZero(), speed = 1;
+      direction_.setZero();
       for (int k = 0; k < width; ++k) direction_[free[k]] = u[count + k] / rho / mobility_[free[k]];
       return true;
     }

@@ -101,21 +101,28 @@ RecordVerdict Mender::solve(const dense::Block* block, int input) {
   const bool sparse = !part_.dense && problem.is_convex() &&
                       std::ssize(problem.terms) > options::plan::kLargestDense &&
                       std::ranges::none_of(problem.cells, &Cell::is_flat);
-  if (const Vector* found = sparse ? nullptr : search_->find(work_)) {
-    answer = *found;
-    if (finish()) {
-      const RecordVerdict unaided = decide_record(problem, answer, 0);
-      if (unaided.status == Status::optimal) return unaided;
-      return decide_record(problem, answer, checker_.bound(search_->evidence()));
-    }
-  } else if (!sparse && !(conflict = find_conflict(problem, context_)).empty()) {
+  if (sparse) return fall_back(0);
+  const Vector* found = search_->find(work_);
+  if (!found && !(conflict = find_conflict(problem, context_)).empty())
     return {Status::infeasible, 0};
-  }
-  return fall_back();
+  if (!found || !(answer = *found, finish())) return fall_back(0);
+  if (const auto free = decide_record(problem, answer, 0); free.status == Status::optimal)
+    return free;
+  const double bound = checker_.bound(search_->evidence());
+  const RecordVerdict verdict = decide_record(problem, answer, bound);
+  auto is_missing = [](const Cell& cell) { return cell.charge == 0; };
+  if (verdict.status == Status::optimal || std::ranges::none_of(problem.cells, is_missing))
+    return verdict;
+
+  // A small missing cell in a large sum may have cost the search its precision.
+  const Vector searched = answer;
+  const RecordVerdict other = fall_back(bound);
+  if (ontonet::is_legal(other.status) && other.cost < verdict.cost) return other;
+  return is_legal(answer = searched), verdict;
 }
 
 // The whole plan, which knows only squares.
-RecordVerdict Mender::fall_back() {
+RecordVerdict Mender::fall_back(double bound) {
   const Problem& problem = asked_.problem;
   if (!(conflict = constant_conflict(problem, context_)).empty()) return {Status::infeasible, 0};
   Problem plain = problem;
@@ -126,7 +133,7 @@ RecordVerdict Mender::fall_back() {
   const Outcome outcome = repair_row(plain, context_, kWork, workspace_);
   const bool alike = std::ranges::none_of(problem.cells, &Cell::is_flat);
   if (ontonet::is_legal(outcome.status) && (answer = outcome.x, finish()))
-    return decide_record(problem, answer, alike ? outcome.lower_bound : 0);
+    return decide_record(problem, answer, alike ? outcome.lower_bound : bound);
   if (outcome.status != Status::infeasible) return {Status::unknown, 0};
   for (const Finding& finding : outcome.conflict) conflict.push_back({.rule = finding.rule});
   return {Status::infeasible, 0};

@@ -25,7 +25,7 @@ class Mender {
  private:
   double charge_cells(const Vector& row);
   RecordVerdict solve(const dense::Block* block, int input);
-  RecordVerdict fall_back();
+  RecordVerdict fall_back(double bound);
   bool is_legal(const Vector& x);
   bool finish();
   bool tidy();

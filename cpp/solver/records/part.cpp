@@ -34,7 +34,9 @@ void Posed::pose(const Vector& row) {
   bool ranges = false;
   for (const auto& [term, sense, bound, usual, in_range] : strict_) {
     const double room = sense * (value_of(*term, state) - bound);
-    const double rounding = allowance(*term, state, context_);
+    // The margin of one cell is wider than its rounding near the bound.
+    const bool far = std::abs(room) > usual && term->kind == Kind::difference && term->b == kNone;
+    const double rounding = far ? 0 : allowance(*term, state, context_);
     const double margin = room > rounding     ? std::min(usual, room)
                           : room >= -rounding ? std::max(usual, 4 * rounding)
                                               : usual;

@@ -355,16 +355,19 @@ class Search final : public RecordSearch {
   std::optional<Closed> solve_node(int depth) {
     if (cells_.cost == kInfinity) return close({}, 0);
     const int listed = static_cast<int>(rows_.size());
-    for (bool changed = true; std::exchange(changed, false);) {
-      if (!budget_->spend(1 + items_.size() - skipped_)) return close_with(set_.rows());
-      for (int k = 0; k < static_cast<int>(items_.size()) - skipped_; ++k) {
+    const int count = static_cast<int>(items_.size()) - skipped_;
+    // The terms after the last change have been seen since.
+    for (int last = count - 1, changed = true; std::exchange(changed, false);) {
+      if (!budget_->spend(1 + count)) return close_with(set_.rows());
+      for (int k = 0; k < count && (changed || k <= last); ++k) {
         const int slot = k < listed ? rows_[k] : k + skipped_;
         const auto& [term, levels] = items_[slot];
+        if (term.kind <= Kind::linear && term.excess(value_of(term, state_)) <= 0) continue;
         const bool curved =
             !term.straight() && term.kind != Kind::heading && term.kind != Kind::never;
         if (curved && (term.soft() || !term.round() || term.upper == kInfinity)) continue;
         if (pins_.open_object(term) != kNone) {
-          if (pins_.take(term, set_.cost)) pin_levels_ |= levels, changed = true;
+          if (pins_.take(term, set_.cost)) pin_levels_ |= levels, changed = true, last = k;
           continue;
         }
         const double value = value_of(term, state_);
@@ -388,7 +391,7 @@ class Search final : public RecordSearch {
           return charged_ ? charge(depth) : close_with(set_.ray(), {.ray = true});
         if (beaten(cost())) return close_with(set_.rows());
         if (record_) note_detours();
-        changed = true;
+        changed = true, last = k;
       }
     }
     if (beaten(cost())) return close_with(set_.rows());
