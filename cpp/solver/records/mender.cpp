@@ -7,26 +7,15 @@ namespace ontonet::records {
 
 using namespace options::records;
 
-// A broken term whose cells are all locked.
-static Core constant_conflict(const Problem& problem, const Context& context) {
-  const State start(problem, problem.start);
-  for (const Term& term : problem.terms) {
-    if (problem.is_constant(term) &&
-        (term.kind == Kind::whole ? violation(term, start) > 0 : !holds(term, start, context)))
-      return {term};
-  }
-  return {};
-}
-
-Core find_conflict(const Problem& problem, const Context& context) {
-  if (Core broken = constant_conflict(problem, context); !broken.empty()) return broken;
+Refutation refute(const Problem& problem, const Context& context) {
+  if (Refutation locked(problem, context); locked) return locked;
   Budget budget(context, context.work(kWork + kWorkEach * std::ssize(problem.terms)));
   Problem plain = problem;
   for (Cell& cell : plain.cells) cell.charge = Cell::kSquared;
-  const Proof proof(plain, search_any(plain, budget, context).evidence, context);
-  if (proof.cores.empty()) return {};
+  Refutation found(Proof(plain, search_any(plain, budget, context).evidence, context));
   Budget more(context, context.work(options::conflict::kProofWork));
-  return shrink_proved(plain, proof.cores[0], more, context);
+  if (found) found.core = shrink_proved(plain, found.core, more, context);
+  return found;
 }
 
 Mender::Mender(const Part& part, std::span<const Source> sources, const Context& context)
@@ -52,7 +41,11 @@ Mender::Mender(const Part& part, std::span<const Source> sources, const Context&
 
 RecordVerdict Mender::mend(const Vector& row, const dense::Block* block, int input) {
   const bool complete = !row.hasNaN();
-  if (complete && is_legal(row)) return answer = row, RecordVerdict{Status::optimal, 0};
+  if (complete) {
+    tried_.pose(row);
+    if (const auto kept = audit_.decide(tried_.state); ontonet::is_legal(kept.status))
+      return answer = row, kept;
+  }
   asked_.pose(row);
   const double paid = charge_cells(row);
   RecordVerdict verdict = solve(complete ? block : nullptr, input);
@@ -103,8 +96,10 @@ RecordVerdict Mender::solve(const dense::Block* block, int input) {
                       std::ranges::none_of(problem.cells, &Cell::is_flat);
   if (sparse) return fall_back(0);
   const Vector* found = search_->find(work_);
-  if (!found && !(conflict = find_conflict(problem, context_)).empty())
-    return {Status::infeasible, 0};
+  if (!found) {
+    if (const Refutation proved = refute(problem, context_))
+      return conflict = proved.core, proved.verdict;
+  }
   if (!found || !(answer = *found, finish())) return fall_back(0);
   if (const auto free = decide_record(problem, answer, 0); free.status == Status::optimal)
     return free;
@@ -124,7 +119,8 @@ RecordVerdict Mender::solve(const dense::Block* block, int input) {
 // The whole plan, which knows only squares.
 RecordVerdict Mender::fall_back(double bound) {
   const Problem& problem = asked_.problem;
-  if (!(conflict = constant_conflict(problem, context_)).empty()) return {Status::infeasible, 0};
+  if (const Refutation locked(problem, context_); locked)
+    return conflict = locked.core, locked.verdict;
   Problem plain = problem;
   for (int k = 0; k < answer.size(); ++k) {
     if (plain.cells[k].charge == 0) plain.mobility[k] *= kMissingMobility;
@@ -134,9 +130,10 @@ RecordVerdict Mender::fall_back(double bound) {
   const bool alike = std::ranges::none_of(problem.cells, &Cell::is_flat);
   if (ontonet::is_legal(outcome.status) && (answer = outcome.x, finish()))
     return decide_record(problem, answer, alike ? outcome.lower_bound : bound);
-  if (outcome.status != Status::infeasible) return {Status::unknown, 0};
+  if (ontonet::is_legal(outcome.status)) return {};
+  conflict.clear();
   for (const Finding& finding : outcome.conflict) conflict.push_back({.rule = finding.rule});
-  return {Status::infeasible, 0};
+  return {outcome.status};
 }
 
 bool Mender::is_legal(const Vector& x) {

@@ -8,15 +8,16 @@
 
 namespace ontonet::records {
 
-// The terms of a problem that are proved not to hold together; or none.
-Core find_conflict(const Problem& problem, const Context& context);
+// Tries to prove that no state is legal, from few terms.
+Refutation refute(const Problem& problem, const Context& context);
 
 class Mender {
  public:
   Mender(const Part& part, std::span<const Source> sources, const Context& context);
 
-  // If the verdict is legal, `answer` is the row, with NaN where a cell stays missing. Otherwise
-  // `conflict` may say why not. The dense method's answer for the row is `input` of the block.
+  // If the verdict is legal, `answer` is the row, with NaN where a cell stays missing. If it is
+  // `infeasible`, `conflict` says why. The dense method's answer for the row is `input` of the
+  // block.
   RecordVerdict mend(const Vector& row, const dense::Block* block, int input);
 
   Vector answer;

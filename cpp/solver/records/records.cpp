@@ -156,7 +156,7 @@ std::vector<int> Records::contradiction(const Context& context) const {
   for (const Part& part : parts_) {
     Problem unlocked = part.problem;
     unlocked.mobility.setOnes();
-    for (const Term& term : find_conflict(unlocked, context))
+    for (const Term& term : refute(unlocked, context).core)
       rules.push_back(sources_[term.rule].rule);
     if (!rules.empty()) break;
   }
