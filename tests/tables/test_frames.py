@@ -124,6 +124,24 @@ def test_a_changed_category_costs_its_weight_and_is_the_commonest(make):
     assert nw.from_native(table)["kind"].to_list()[-1] == "new"
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"size": pd.Categorical(["small"], ["small", "large"])}),
+        pl.DataFrame({"size": pl.Series(["small"], dtype=pl.Enum(["small", "large"]))}),
+    ],
+)
+def test_a_category_may_take_any_value_of_its_type(frame):
+    table = on.repair_table(frame, 'size != "small"').table
+    assert list(table["size"]) == ["large"] and table["size"].dtype == frame["size"].dtype
+
+
+def test_the_report_doubts_a_misspelt_category():
+    frame = pd.DataFrame({"sector": ["retail", "food"], "staff": [0, 0]})
+    report = str(on.repair_table(frame, 'if sector in ("retial", "food", "foods") then staff > 0'))
+    assert "'retial'; did you mean 'retail'?" in report and "is 'foods'" not in report
+
+
 def test_categories_compare_with_each_other():
     frame = pd.DataFrame({"home": [*"abc"], "away": [*"acc"], "km": [0.0, 1, 9]})
     result = on.repair_table(

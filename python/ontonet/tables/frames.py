@@ -33,6 +33,7 @@ class Frame:
         self.names = [str(label) for label in self._labels]
         self._source, self._first_row = source, first_row
         self._arrays: dict[int, arrow.Array] = {}
+        self.levels: dict[int, arrow.Array] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -49,7 +50,7 @@ class Frame:
             if types.is_dictionary(array.type):
                 values = array.dictionary
                 values = values.cast(arrow.large_string()) if is_text(values.type) else values
-                array = values.take(array.indices)
+                self.levels[place], array = values, values.take(array.indices)
             self._arrays[place] = array.cast(arrow.large_string()) if is_text(array.type) else array
         return self._arrays[place]
 

@@ -47,6 +47,11 @@ _ADVICE = {
     **dict.fromkeys("\"'`", "the quote is not closed"),
     **dict.fromkeys("“”\u2018\u2019", "text needs straight quotes"),
 }
+_REWRITTEN = {
+    "abs": "abs(a) <= 1 as -1 <= a <= 1",
+    "max": "max(a, b) <= 1 as a <= 1 and b <= 1",
+    "min": "min(a, b) <= 1 as a <= 1 or b <= 1",
+}
 _ACROSS_ROWS = re.compile(
     r"(.*\.)?(sum|mean|avg|average|median|std|var|count|lag|lead|shift|diff|cum\w+|prev\w*|next"
     r"|(is_)?unique|rank|rolling)",
@@ -231,4 +236,5 @@ def _side_by_side(first: str, second: str, leaves: list[Name | str | Fraction]) 
         )
     if _ACROSS_ROWS.fullmatch(name):
         return f"{name}() is a rule across rows, which cannot be solved; each row is repaired alone"
-    return f"the function {name}() cannot be solved; write linear comparisons, and if … then …"
+    advice = _REWRITTEN.get(name.lower(), "linear comparisons, and if … then …")
+    return f"the function {name}() cannot be solved; write {advice}"

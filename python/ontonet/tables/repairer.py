@@ -114,9 +114,8 @@ class Repairer:
             y, status, cost, conflicts = self._records.repair(x, effort, threads)
         changed = (y != x) & (y == y)
         for place, column in enumerate(self.columns):
-            if (
-                column.classes
-            ):  # a missing cell that is forced into a class may be any of its values
+            # A missing cell that is forced into a class may be any of its values.
+            if column.classes:
                 filled = np.flatnonzero(changed[place] & np.isnan(x[place]))
                 alone = np.array([group.alone for group in column.classes])
                 changed[place, filled] = alone[y[place, filled].astype(np.intp)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ontonet.checks import Ints
+from ontonet.checks import Ints, brief
 from ontonet.tables.repairer import STATUSES, Answer, Repairer
 
 MOST_LISTED = 12
@@ -44,9 +44,8 @@ class Report:
         self.far_cells += int((moves > np.c_[limits]).sum())
         rows, rules = answer.conflicts.T
         for group in np.split(rules, np.flatnonzero(np.diff(rows)) + 1) if len(rows) else ():
-            if (key := tuple(group.tolist())) in self._conflicts or len(
-                self._conflicts
-            ) < MOST_KEPT:
+            key = tuple(group.tolist())
+            if key in self._conflicts or len(self._conflicts) < MOST_KEPT:
                 self._conflicts[key] += 1
 
     def _titles(self, rules: Iterable[int]) -> list[str]:
@@ -58,6 +57,12 @@ class Report:
         order = [rule for rule in np.argsort(-self._broken, kind="stable") if self._broken[rule]]
         counted = zip(self._broken[order], self._titles(map(int, order)), strict=True)
         lines += _listed([f"{count:>9,}  {title}" for count, title in counted])
+        lines += _listed(
+            [
+                f"No cell of {name!r} is {brief(word)}; did you mean {brief(text)}?"
+                for name, word, text in self._repairer.survey.doubts
+            ]
+        )
         if self._repairer.contradiction:
             lines.append("These rules can never hold together, whatever the row:")
             lines += _listed([f"  {title}" for title in self._titles(self._repairer.contradiction)])

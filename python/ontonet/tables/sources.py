@@ -34,6 +34,7 @@ class TextChunk:
     def __init__(self, block: Block) -> None:
         self.block, self._dialect = block, block.table.dialect
         self._plain = '"' not in block.text
+        self.levels: dict[int, arrow.Array] = {}
 
     @cached_property
     def _lines(self) -> list[str]:

@@ -4,8 +4,10 @@ They are fixed before any row is solved, and do not depend on how the table is c
 """
 
 import ast
+import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import partial
 from typing import Protocol
 
@@ -20,6 +22,7 @@ from ontonet.tables.columns import DAY, Class, Column, declare, find_columns
 from ontonet.tables.language import Line, Name
 
 SAMPLED_ROWS, FEWEST_SAMPLED, SAMPLED_CELLS = 50_000, 2000, 4_000_000
+MOST_COMPARED = 100  # texts of the rules, and of the cells, in a search for misspellings
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, whose multiples spread evenly over any period
 
 
@@ -27,6 +30,7 @@ class Chunk(Protocol):
     """Some rows of a frame or a file. Its columns are asked for by their places."""
 
     missing: frozenset[str]  # the words for a missing category
+    levels: dict[int, arrow.Array]  # of the columns read so far: the values that their types allow
 
     def read(self, numbers: Sequence[int], others: Sequence[int]) -> dict[int, arrow.Array]:
         """The first come as numbers even if they are written as text."""
@@ -46,6 +50,7 @@ class Survey:
         self.columns = [Column(names[source]) for source in self.sources]
         self.cells = [Cells(column) for column in self.columns]
         self._lines, self._ontology = lines, ontology
+        self.doubts: list[tuple[str, str, str]] = []  # a column, a rule's text, and a cell like it
         declare(lines, self.columns, self.places)
         for line in lines:
             for name, word in line.texts():
@@ -94,8 +99,10 @@ class Survey:
         }
         for source in chunk.with_fractions(list(whole)):
             whole[source].whole = False
-        for cells, numbers in zip(self.cells, raw, strict=True):
+        for source, cells, numbers in zip(self.sources, self.cells, raw, strict=True):
             column = cells.column
+            if column.kind == "category" and source in chunk.levels:  # they are values too
+                cells.raw(chunk.levels[source], chunk.missing, partial(chunk.fault, source))
             cells.binary = cells.binary and not (np.abs(numbers * (numbers - 1)) > 0).any()
             if column.kind in ("date", "duration"):
                 column.step = 1 if (numbers % DAY > 0).any() else column.step
@@ -161,6 +168,10 @@ class Survey:
         covering, naming = _coverers(words, self._ontology)
         seen = {text for cells in group for text in cells.texts}
         unseen = words - {word for text in seen for word in naming(text)} - {""}
+        self.doubts += [
+            (group[0].column.name, word, text)
+            for word, text in _misspelt(unseen, counts, covering, self._ontology)
+        ]
         members: dict[object, list[str]] = {}
         for text in sorted(seen | unseen, key=lambda text: (-counts[text], text)):
             members.setdefault(text if len(group) > 1 else covering(text), []).append(text)
@@ -188,6 +199,17 @@ def _medians(ordered: Floats) -> Floats:
 
 
 type _Words = Callable[[str], frozenset[str]]
+
+
+def _misspelt(
+    unseen: set[str], counts: Counter[str], covering: _Words, ontology: Ontology | None
+) -> Iterator[tuple[str, str]]:
+    """Texts of the rules that no cell has, each with a similar cell that no rule covers."""
+    common = heapq.nsmallest(MOST_COMPARED, counts, key=lambda text: (-counts[text], text))
+    unruled = [text for text in common if not covering(text)] if unseen else []
+    for word in sorted(unseen)[:MOST_COMPARED]:
+        if ontology is None or not ontology.matches(word):
+            yield from ((word, text) for text in get_close_matches(word, unruled, 1, 0.8))
 
 
 def _coverers(words: set[str], ontology: Ontology | None) -> tuple[_Words, _Words]:
