@@ -50,6 +50,17 @@ def test_only_the_changed_cell_is_rewritten(text, old, new, encoding):
     assert Path("out.csv").read_bytes() == text.replace(old, new).encode(encoding)
 
 
+def test_a_line_of_spaces_is_no_row():
+    Path("in.csv").write_text("a,b,t\n  \n1,1,3\n")
+    assert run("check in.csv -q -o -", 1).splitlines()[1].startswith("0,")
+
+
+def test_a_sheet_keeps_its_decimal_commas():
+    pd.DataFrame({"a": ["1,5"], "b": ["2,25"], "t": ["9,5"]}).to_excel("in.xlsx", index=False)
+    run("repair in.xlsx -o out.xlsx --lock a --lock b")
+    assert pd.read_excel("out.xlsx").t[0] == "3,75"
+
+
 def test_words_and_dates_keep_their_spelling():
     Path("r.rules").write_text('if paid then to >= from + 2\nif code == "007" then not paid')
     Path("in.csv").write_text(

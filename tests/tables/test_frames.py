@@ -72,6 +72,12 @@ def test_a_type_bounds_its_column():
     assert on.repair_table(frame, "number a\n2 * a == 1").table.a[0] == 0.5
 
 
+def test_decimals_among_objects_may_gain_digits():
+    frame = pd.DataFrame({"part": [Decimal("9.10")], "total": [Decimal("9.99")]})
+    result = on.repair_table(frame, "total == 2 * part", locked="part")
+    assert result.table.total.tolist() == [Decimal("18.20")]
+
+
 def test_decimals_times_and_durations():
     noon = dt.datetime(2024, 3, 1, 12, tzinfo=dt.UTC)
     frame = pa.table(
@@ -140,6 +146,11 @@ def test_the_report_doubts_a_misspelt_category():
     frame = pd.DataFrame({"sector": ["retail", "food"], "staff": [0, 0]})
     report = str(on.repair_table(frame, 'if sector in ("retial", "food", "foods") then staff > 0'))
     assert "'retial'; did you mean 'retail'?" in report and "is 'foods'" not in report
+
+
+def test_accents_match_however_they_are_encoded():
+    frame = pd.DataFrame({"dur\u00e9e": ["cafe\u0301"], "कीमत": [0]})
+    assert len(on.check_table(frame, 'if dure\u0301e == "caf\u00e9" then कीमत > 0')) == 1
 
 
 def test_categories_compare_with_each_other():

@@ -272,11 +272,12 @@ class Edit(NamedTuple):
     def array(self) -> arrow.Array:
         return self.cells.array(self.variables)
 
-    def for_sheet(self) -> tuple[Sequence[Any], Sequence[str]]:
+    def for_sheet(self, mark: str) -> tuple[Sequence[Any], Sequence[str]]:
         """The new cells as values, and as text for those that were text."""
         values, example = self.cells.values(self.variables), self.cells.column.example
         truths = example.lower() in ("true", "false")
-        return list(map(bool, values)) if truths else values, self.cells.spelt(self.variables)
+        values = list(map(bool, values)) if truths else values
+        return values, self.cells.spelt(self.variables, mark)
 
 
 type Edits = dict[int, Edit]  # by the columns' places in the table

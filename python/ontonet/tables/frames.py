@@ -24,8 +24,9 @@ class Frame:
         try:
             self.frame = nw.from_native(given, eager_only=True)
         except TypeError:
+            kind = type(given).__name__
             raise InputError(
-                f"expected a pandas, Polars or Arrow frame that is in memory; got {brief(given)}"
+                f"expected a pandas, Polars or Arrow frame in memory; got a {kind}"
             ) from None
         except DuplicateError as error:
             raise InputError(" ".join(str(error).split())) from None
@@ -45,8 +46,12 @@ class Frame:
                 array = series.to_arrow()
             except (arrow.ArrowException, OverflowError, TypeError) as error:
                 name = self.names[place]
-                raise InputError(f"the column {name!r} mixes types: {error.args[0]}") from None
+                raise InputError(
+                    f"the column {name!r} mixes types, or has one that Arrow lacks: {error.args[0]}"
+                ) from None
             array = array.combine_chunks() if isinstance(array, arrow.ChunkedArray) else array
+            if types.is_decimal128(array.type) and series.dtype == nw.Object:
+                array = array.cast(arrow.decimal128(38, array.type.scale))  # no type bounds it
             if types.is_dictionary(array.type):
                 values = array.dictionary
                 values = values.cast(arrow.large_string()) if is_text(values.type) else values

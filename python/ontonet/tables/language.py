@@ -24,11 +24,11 @@ MOST_CHARACTERS = 20_000_000
 MOST_DEPTH = 64  # of brackets, ifs and signs
 TYPES = ("integer", "boolean", "number")
 
-_WORD = r"[^\W\d][\w.]*"
+_WORD = r"[^\W\d][\w.\u0300-\u036f\u0900-\u0eff]*"  # accents, and South Asia's vowel signs
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)(?![\w.])
     |(?P<word>{_WORD})|`(?P<name>(?:[^`]|``)*+)`|(?P<text>"(?:[^"]|"")*+"|'(?:[^']|'')*+')
-    |(?P<end>\#.*|$)|(?P<sign>[<>=!]=|<>|\*\*|//|\S))""",
+    |(?P<end>\#.*|$)|(?P<sign>[<>=!]=|<>|[=-]>|\*\*|//|\S))""",
     re.VERBOSE,
 )
 _LABEL = re.compile(r"\s*(\w[\w .-]*+):")
@@ -41,9 +41,10 @@ _ADVICE = {
     "|": "write 'or'",
     "!": "write 'not'",
     "~": "write 'not'",
-    ";": "write one rule on each line",
+    **dict.fromkeys(";\\", "write one rule on each line"),
+    **dict.fromkeys([":", "=>", "->"], "write if … then …, and a rule's name at the line's start"),
     **dict.fromkeys(["**", "^"], "a power is not linear"),
-    **dict.fromkeys(["%", "//"], "a remainder or a rounded quotient is not linear"),
+    **dict.fromkeys(["%", "//"], "a remainder or a rounded quotient is not linear; 5% is 0.05"),
     **dict.fromkeys("\"'`", "the quote is not closed"),
     **dict.fromkeys("“”\u2018\u2019", "text needs straight quotes"),
 }
@@ -51,6 +52,10 @@ _REWRITTEN = {
     "abs": "abs(a) <= 1 as -1 <= a <= 1",
     "max": "max(a, b) <= 1 as a <= 1 and b <= 1",
     "min": "min(a, b) <= 1 as a <= 1 or b <= 1",
+}
+_OTHER_WORDS = {
+    "is": "write ==; a rule cannot ask whether a cell is missing, as such a cell is free",
+    "between": "write 'between' as 1 <= a <= 3",
 }
 _ACROSS_ROWS = re.compile(
     r"(.*\.)?(sum|mean|avg|average|median|std|var|count|lag|lead|shift|diff|cum\w+|prev\w*|next"
@@ -211,7 +216,7 @@ def _respelt(words: list[str], leaves: list[Name | str | Fraction]) -> Iterable[
         elif word in (")", ""):
             yield from close_ifs(("then", "else"))
             if bool(opened) != bool(word):
-                raise InputError("the brackets do not match")
+                raise InputError("the brackets do not match; a rule must fit on one line")
             yield opened.pop() and ")" if word else ""
         elif word in ("if", "("):
             if word == "if" and after_value:
@@ -231,9 +236,11 @@ def _side_by_side(first: str, second: str, leaves: list[Name | str | Fraction]) 
     if not isinstance(name, Name):
         return "a sign is missing between two values; a product needs its *"
     if second != "(":
-        return (
-            f"a sign is missing after {name!r}; put a column's name in backticks if it has spaces"
+        advice = _OTHER_WORDS.get(
+            str(leaves[int(second[1:])]).lower(),
+            "put a column's name in backticks if it has spaces",
         )
+        return f"a sign is missing after {name!r}; {advice}"
     if _ACROSS_ROWS.fullmatch(name):
         return f"{name}() is a rule across rows, which cannot be solved; each row is repaired alone"
     advice = _REWRITTEN.get(name.lower(), "linear comparisons, and if … then …")

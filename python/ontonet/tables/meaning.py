@@ -21,6 +21,7 @@ ONE = -1  # the place of a sum's constant
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+_COMMA = "a comma is out of place; write numbers as 1000.5, and join conditions with 'and'"
 _PRODUCT = "a product of columns is not linear, and cannot be solved"
 
 
@@ -102,6 +103,8 @@ class _Reader:
             case ast.Call(args=[], keywords=[condition, then, *rest]):
                 otherwise = rest[0].value if rest else ast.Constant(True)
                 return self._cases(condition.value, (then.value, holds), (otherwise, holds))
+            case ast.Tuple():
+                raise InputError(_COMMA)
             case ast.Constant(bool(value)):
                 return TRUE if value == holds else FALSE
             case ast.Compare(left, signs, others) if self._is_logical(node):
@@ -259,7 +262,7 @@ class _Reader:
             case ast.Compare(left, _, others), _ if not self._is_logical(node):
                 return _total([self._value(term, beside) for term in (left, *others)])
             case ast.Tuple(), _:
-                raise InputError("a comma is out of place; write numbers as 1000.5")
+                raise InputError(_COMMA)
         raise InputError("a condition cannot be used as a number; write if … then … else …")
 
 

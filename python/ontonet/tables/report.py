@@ -53,7 +53,7 @@ class Report:
         return [title if len(title) <= 80 else f"{title[:79]}…" for title in titles]
 
     def text(self, cells_option: str) -> str:
-        lines = [f"{self.rows:,} rows, of which {self.broken_rows:,} broke a rule"]
+        lines = [f"{_count(self.rows, 'row')}, of which {self.broken_rows:,} broke a rule"]
         order = [rule for rule in np.argsort(-self._broken, kind="stable") if self._broken[rule]]
         counted = zip(self._broken[order], self._titles(map(int, order)), strict=True)
         lines += _listed([f"{count:>9,}  {title}" for count, title in counted])
@@ -69,7 +69,7 @@ class Report:
         if not self._statuses.any():
             return "\n".join(lines)
         statuses = (f"{n:,} {word}" for word, n in zip(STATUSES, self._statuses, strict=True) if n)
-        lines.append(f"{self.changed_rows:,} rows changed: {', '.join(statuses)}")
+        lines.append(f"{_count(self.changed_rows, 'row')} changed. Statuses: {', '.join(statuses)}")
         lines += _listed(self._changes())
         if self._conflicts:
             lines.append("Rows that were left as they were, and their rules in conflict:")
@@ -78,7 +78,7 @@ class Report:
         cells = self.rows * len(self._repairer.columns)
         if self._repairer.minimize == "squares" and 0 < self.far_cells <= max(FEW * cells, 3):
             lines.append(
-                f"{self.far_cells:,} cells moved by over {VERY_LARGE} times their column's scale. "
+                f"{_count(self.far_cells, 'cell')} moved by over {VERY_LARGE} times the scale. "
                 f"If a few cells are plain wrong, try {cells_option}."
             )
         return "\n".join(lines)
@@ -98,6 +98,10 @@ class Report:
             parts += [f"{filled:,} filled"] * bool(filled)
             lines += [f"{changed + filled:>9,}  {column.name}: {', '.join(parts)}"] * bool(parts)
         return lines
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _listed(lines: list[str]) -> list[str]:

@@ -186,7 +186,8 @@ def _edit_workbook(
     for chunk, edits in edited:
         lines = set[int]()
         for place, edit in edits.items():
-            for row, value, text in zip(chunk.kept[edit.rows], *edit.for_sheet(), strict=True):
+            new = edit.for_sheet(source.table.dialect.decimal or ".")
+            for row, value, text in zip(chunk.kept[edit.rows], *new, strict=True):
                 lines.add(line := chunk.block.line(int(row)))
                 cell = sheet.cell(line, place + 1)
                 if isinstance(cell, openpyxl.cell.MergedCell):

@@ -23,7 +23,7 @@ from ontonet.tables.frames import Frame
 PARQUET_CELLS = 1_000_000  # in a chunk
 
 _QUOTED = r'"(?:[^"]|"")*+"'
-_NO_ROW = re.compile(r"\n[\r\n]|\r\r")
+_NO_ROW = re.compile(r"\n[ \r\n]|\r[ \r]")
 
 
 class TextChunk:
@@ -50,7 +50,7 @@ class TextChunk:
         if self._dialect.sheet is not None:
             return np.flatnonzero(list(map(any, block.rows)))
         if _NO_ROW.search(f"\n{text}") or "```" in text:
-            return np.flatnonzero([line.strip() not in ("", "```") for line in self._lines])
+            return np.flatnonzero([line.strip(" \r\n") not in ("", "```") for line in self._lines])
         return np.arange(block.line_count if self._plain else len(self._lines))
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Protocol
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as arrow
@@ -212,6 +213,10 @@ def _misspelt(
             yield from ((word, text) for text in get_close_matches(word, unruled, 1, 0.8))
 
 
+def _caseless(text: str) -> str:
+    return normalize("NFC", text).casefold()
+
+
 def _coverers(words: set[str], ontology: Ontology | None) -> tuple[_Words, _Words]:
     """The words of the rules that cover a cell's text, and those that name it.
 
@@ -220,14 +225,14 @@ def _coverers(words: set[str], ontology: Ontology | None) -> tuple[_Words, _Word
     folded: dict[str, set[str]] = {}
     above: dict[object, set[str]] = {}
     for word in words:
-        folded.setdefault(word.strip().casefold(), set()).add(word)
+        folded.setdefault(_caseless(word.strip()), set()).add(word)
         if ontology is not None and ontology.matches(word):
             key = ontology.resolve(word)
             for member in key, *ontology.descendants(key):
                 above.setdefault(member, set()).add(word)
 
     def naming(text: str) -> frozenset[str]:
-        return frozenset([text] if text in words else folded.get(text.casefold(), ()))
+        return frozenset([text] if text in words else folded.get(_caseless(text), ()))
 
     def covering(text: str) -> frozenset[str]:
         keys = ontology.matches(text) if ontology is not None else []
