@@ -175,7 +175,7 @@ class ArgumentChecker::Reader {
       std::uint64_t movers = 0;
       for (; alternatives_.size() > first; alternatives_.pop_back())
         least = std::min(least, alternatives_.back().rise), movers |= alternatives_.back().movers;
-      if (!(std::exchange(taken, taken | movers) & movers)) sum += least;
+      if (least > 0 && !(taken & movers)) taken |= movers, sum += least;
     }
     return sum;
   }

@@ -58,7 +58,7 @@ def test_a_line_of_spaces_is_no_row():
 def test_a_sheet_keeps_its_decimal_commas():
     pd.DataFrame({"a": ["1,5"], "b": ["2,25"], "t": ["9,5"]}).to_excel("in.xlsx", index=False)
     run("repair in.xlsx -o out.xlsx --lock a --lock b")
-    assert pd.read_excel("out.xlsx").t[0] == "3,75"
+    assert pd.read_excel("out.xlsx", engine="calamine").t[0] == "3,75"
 
 
 def test_words_and_dates_keep_their_spelling():

@@ -133,6 +133,7 @@ class RecordTree final : public Tree<RecordTree>, public RecordSearch {
 
   // A variable that has come back has no move to excuse the rounding of its way.
   bool excuses(const Term& term, double amount) const {
+    if (goal_ == Goal::any) return false;  // it would miss a narrow contradiction
     double way = 0;
     if (term.kind <= Kind::linear || term.kind == Kind::whole)
       evaluate(term, state_, [&](int k, double slope) { way += std::abs(slope) * furthest_[k]; });

@@ -208,7 +208,7 @@ class Tree {
         return;
       if (!best || std::tie(least.rise, least.effort) > std::tie(best->rise, best->effort))
         best = Branch{{term, levels}, either, least.rise, least.effort};
-      if ((priced || term.kind == Kind::apart) && !(taken & least.movers))
+      if ((priced || term.kind == Kind::apart) && least.rise > 0 && !(taken & least.movers))
         taken |= least.movers, bound += least.rise, reasons |= levels, counted_.push_back(either);
     };
     self().for_each_choice(
