@@ -118,11 +118,15 @@ def scip(task):
 
     model = pyscipopt.Model()
     model.hideOutput()
-    model.setParams({"limits/time": 1, "limits/gap": 1e-6, "limits/absgap": 1e-6})
-    y = [model.addVar(lb=None, vtype="I" if column.whole else "C") for column in task.columns]
-    reach = MOST_MOVE if task.minimize == "squares" else None
-    moves = [model.addVar(lb=reach and -reach, ub=reach) for _ in y]
-    ties = [model.addCons(v - s * m == 0) for v, s, m in zip(y, task.scales, moves, strict=True)]
+    model.setParams({"limits/time": 20, "limits/gap": 1e-6, "limits/absgap": 1e-6})
+    # Its variables are the moves: squares of the cells themselves would lose too many digits.
+    given, moves, y = [], [], []
+    for column in task.columns:
+        kind, unit = ("I", 1) if column.whole else ("C", column.scale)
+        reach = MOST_MOVE * column.scale / unit if task.minimize == "squares" else None
+        step = model.addVar(lb=reach and -reach, ub=reach, vtype=kind)
+        given.append(model.addVar(lb=None, vtype=kind))
+        moves.append(step * (unit / column.scale)), y.append(given[-1] + unit * step)
 
     def require(inequality, switch):
         model.addCons(inequality) if switch is None else model.addConsIndicator(inequality, switch)
@@ -154,10 +158,10 @@ def scip(task):
         answers = np.empty_like(x)
         for row, cells in enumerate(x):
             model.freeTransform()
-            for tie, cell in zip(ties, cells, strict=True):
-                model.chgLhs(tie, None), model.chgRhs(tie, None)
+            for variable, cell in zip(given, cells, strict=True):
+                model.chgVarLb(variable, None), model.chgVarUb(variable, None)
                 if not np.isnan(cell):
-                    model.chgLhs(tie, cell), model.chgRhs(tie, cell)
+                    model.chgVarLb(variable, cell), model.chgVarUb(variable, cell)
             model.optimize()
             answers[row] = [model.getVal(variable) for variable in y]
         return answers
