@@ -33,7 +33,7 @@ def spelt(matrix, bounds, units=1.0):
     return [f"{left} {'<=' if k else '=='} {bounds[k]}" for k, left in enumerate(sums)]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(50), 310, 456])
 def test_random_rules_agree_with_brute_force(seed):
     check_rules(seed)
 

@@ -133,7 +133,6 @@ class RecordTree final : public Tree<RecordTree>, public RecordSearch {
 
   // A variable that has come back has no move to excuse the rounding of its way.
   bool excuses(const Term& term, double amount) const {
-    if (goal_ == Goal::any) return false;  // it would miss a narrow contradiction
     double way = 0;
     if (term.kind <= Kind::linear || term.kind == Kind::whole)
       evaluate(term, state_, [&](int k, double slope) { way += std::abs(slope) * furthest_[k]; });
@@ -251,6 +250,8 @@ class RecordTree final : public Tree<RecordTree>, public RecordSearch {
     const Cells::Mark before = cells_.mark();
     std::optional<Closed> jump;
     charge_levels_ |= level;
+    // A saved state of the QP still has the rounding of its detours.
+    detours_.insert(detours_.end(), furthest_.begin(), furthest_.end());
     for (std::size_t k = first; k < alternatives_.size() && !jump && !budget_->exhausted(); ++k) {
       const int variable = alternatives_[k].index;
       if (beaten(cells_.cost + alternatives_[k].rise)) break;
@@ -264,6 +265,8 @@ class RecordTree final : public Tree<RecordTree>, public RecordSearch {
     }
     node.cases = argument_.add(std::span(cases_).subspan(first_case));
     cells_.undo(before), start_afresh(), charge_levels_ = charge_levels;
+    std::copy(detours_.end() - furthest_.size(), detours_.end(), furthest_.begin());
+    detours_.resize(detours_.size() - furthest_.size());
     alternatives_.resize(first), cases_.resize(first_case);
     return jump ? *jump : close(node, without(reasons, depth));
   }
@@ -280,6 +283,7 @@ class RecordTree final : public Tree<RecordTree>, public RecordSearch {
   bool plain_ = false;  // it has only hard rows, choices of those, and whole numbers
   Vector unrounded_;
   Vector origin_, furthest_;     // of the QP; the largest move from there
+  std::vector<double> detours_;  // a stack of those moves
   std::int64_t ties_until_ = 0;  // the work that is left
   Eigen::Matrix2Xd pull_;        // of a contradiction, and the size of its parts
 };

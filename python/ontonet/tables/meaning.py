@@ -10,7 +10,7 @@ from ontonet.errors import InputError, located
 from ontonet.tables import logic, spelling
 from ontonet.tables.columns import DAY, Column
 from ontonet.tables.language import Line, Name
-from ontonet.tables.logic import FALSE, TRUE, Formula, Number, join
+from ontonet.tables.logic import FALSE, TRUE, Formula, Junction, Number, atoms, join
 
 type Side = list[ast.expr]  # the terms of a sum
 type Refuter = Callable[[list[Formula]], bool]  # proves that no row obeys the formulas
@@ -278,9 +278,16 @@ def read_formulas(
             except _SignNeededError:
                 formulas.append(TRUE)
                 ratios.append(index)
-    plain = list(formulas)
+    plain = join(True, formulas)
+    rules = plain.parts if isinstance(plain, Junction) and plain.needs_all else (plain,)
+
+    def rule_out(more: list[Formula]) -> bool:
+        """First by the rules on the denominator alone, which no larger column can blur."""
+        used = {place for atom in atoms(more[-1]) for place in atom.places}
+        own = [rule for rule in rules if all(used.issuperset(a.places) for a in atoms(rule))]
+        return refutes([*own, *more]) or refutes([plain, *more])
+
     for index in ratios:
         with located(lines[index].place):
-            reader = _Reader(lines[index], columns, places, lambda more: refutes(plain + more))
-            formulas[index] = reader.read()
+            formulas[index] = _Reader(lines[index], columns, places, rule_out).read()
     return formulas
