@@ -166,7 +166,7 @@ def gross_errors():
     row = table("In each row of `margins`", "Restored", "Legal", "Proved fewest", "Time for a row")
     frame, rules = load("margins")
     for count in 1, 3, 10:
-        true = frame[: 10 if quick() else None]
+        true = frame[: 4 if quick() else 40 if count == 10 else None]
         began = time.process_time()
         result = on.repair_table(spoilt(true, count), rules, minimize="cells", threads=1)
         each = (time.process_time() - began) / len(true)

@@ -113,7 +113,7 @@ def osqp(task):
 
 
 def scip(task):
-    """Logic and kept cells are indicator constraints. A row only changes some constants."""
+    """Logic and kept cells are indicator constraints. A row only changes some bounds."""
     import pyscipopt
 
     model = pyscipopt.Model()
