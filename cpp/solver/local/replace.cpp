@@ -28,7 +28,8 @@ bool is_worth_a_look(const State& state) {
   using namespace options::places;
   const Problem& problem = state.problem;
   const bool round = problem.traits.balls && std::ranges::none_of(problem.bodies, &Body::box);
-  if (problem.size() <= kFew && !round) return true;
+  const int few = problem.traits.differences ? options::plan::kLargestSearched : kFew;
+  if (problem.size() <= few && !round) return true;
   double all = 0, far = 0;
   for (int object = 0; object < problem.size(); ++object) {
     const Body& body = problem.bodies[object];
