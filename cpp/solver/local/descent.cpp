@@ -85,12 +85,12 @@ class Descent {
         contacts_(state, false, budget, context),
         precision_(problem_.is_convex() ? kConvexPrecision : kLocalPrecision) {}
 
-  bool run(From from, const WarmStart* warm) {
+  bool run(From from, const WarmStart* warm, int spared) {
     const bool sweeps = from != From::legal && can_sweep() && (from == From::start || warm);
     if (warm) recall(*warm, sweeps);
     if (sweeps && sweep_and_patch(warm)) return true;
     if (dense_) return solve_whole(kPackRho);
-    return solve_whole(from == From::legal ? kLegalRho : (kFirstRho));
+    return solve_whole(from == From::legal ? legal_rho() : kFirstRho, spared);
   }
 
   bool starts_deep() {
@@ -119,6 +119,19 @@ class Descent {
   }
 
  private:
+  // The pressure in a pile of balls grows as the square of their moves. A penalty that cannot bear
+  // it lets the pile collapse, and every pair become a contact.
+  double legal_rho() const {
+    if (!problem_.traits.balls || problem_.size() <= kFewToSpread) return kLegalRho;
+    double pressure = 0;
+    for (int object = 0; object < problem_.size(); ++object) {
+      const auto move =
+          (state_.x - problem_.start).segment(object * problem_.stride, problem_.space);
+      pressure += move.squaredNorm() / square(problem_.bodies[object].size) / problem_.size();
+    }
+    return std::clamp(pressure / options::spread::kSlight, kLegalRho, kLargestRho);
+  }
+
   bool can_sweep() const {
     for (int object = 0; object < problem_.size() && problem_.turning(); ++object) {
       if (problem_.mobility[problem_.variable(object, problem_.dim)] > 0) return false;
@@ -291,9 +304,9 @@ class Descent {
       state_.x[variable] += move, contacts_.wake_object(variable / problem_.stride);
   }
 
-  bool solve_whole(double rho) {
+  bool solve_whole(double rho, int spared = 0) {
     Whole whole(contacts_, true, budget_, context_);
-    Schedule schedule{rho};
+    Schedule schedule{rho, spared};
     bool settled = false;
     for (int round = 0; round < kMostRounds && !schedule.stalled() && !budget_.exhausted();
          ++round) {
@@ -317,14 +330,14 @@ class Descent {
 }  // namespace
 
 bool descend(State& state, From from, const WarmStart* warm, Memory& memory, Budget& budget,
-             const Context& context) {
+             const Context& context, int spared) {
   Descent descent(state, budget, context);
   if (from == From::start && state.problem.has_groups() && state.problem.size() > kFewToSpread &&
       descent.starts_deep()) {
     state.x = spread(state.problem, state.x, context);
     return descend(state, From::legal, nullptr, memory, budget, context);
   }
-  const bool converged = descent.run(from, warm);
+  const bool converged = descent.run(from, warm, spared);
   if (converged) memory = descent.memory();
   return converged;
 }

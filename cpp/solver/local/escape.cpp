@@ -156,6 +156,58 @@ class Mover {
   std::vector<Entry> gradient_;
 };
 
+struct Patches {
+  std::size_t objects;
+  bool pinned;  // at their borders
+};
+
+void shake_patches(const Problem& problem, Vector& x, std::vector<Violation> broken,
+                   Patches patches, int seed, Budget& budget, const Context& context) {
+  const Groups<> terms = hard_terms_by_object(problem);
+  std::vector<int> patch_of(problem.size(), kNone);
+  std::ranges::stable_sort(broken, std::greater{}, &Violation::amount);
+  for (int patch = 0; patch < std::ssize(broken) && !budget.exhausted(); ++patch) {
+    std::vector<int> objects, inside, border;
+    bool visited = false;
+    auto take = [&](int object) {
+      if (std::exchange(patch_of[object], patch) != patch) objects.push_back(object);
+    };
+    problem.for_each_object(broken[patch].term, [&](int k) { visited |= patch_of[k] != kNone; });
+    if (visited) continue;
+    problem.for_each_object(broken[patch].term, take);
+    for (std::size_t k = 0; k < objects.size() && objects.size() < patches.objects; ++k) {
+      for (int index : terms[objects[k]]) problem.for_each_object(problem.terms[index], take);
+    }
+    std::ranges::sort(objects);
+    for (int place = 0; place < std::ssize(objects); ++place) {
+      const int object = objects[place];
+      for (int index : terms[object]) {
+        int lowest = object;
+        problem.for_each_object(problem.terms[index], [&](int k) {
+          lowest = std::min(lowest, patch_of[k] == patch ? k : kNone);
+        });
+        if (lowest == object) inside.push_back(index);
+        if (lowest == kNone && patches.pinned) border.push_back(place);
+      }
+    }
+    Vector local = problem.gather(x, objects);
+    Budget own(context, context.work(kPatchWork));
+    Problem part = problem.part(objects, problem.terms, inside);
+    for (int place : border) {
+      const auto pose = Eigen::seqN(part.variable(place, 0), part.stride);
+      part.start(pose) = local(pose), part.mobility(pose).setZero();
+      part.bodies[place].fixed = true;
+    }
+    const bool out = escape(part, local, kPatchShakes, seed, own, context);
+    budget.spend(context.work(kPatchWork) - own.left());
+    if (patches.pinned && !out) continue;
+    for (std::size_t k = 0; k < objects.size(); ++k) {
+      x.segment(problem.variable(objects[k], 0), problem.stride) =
+          local.segment(k * problem.stride, problem.stride);
+    }
+  }
+}
+
 }  // namespace
 
 bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& budget,
@@ -206,39 +258,16 @@ bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& bud
 
 void escape_in_patches(const Problem& problem, Vector& x, std::vector<Violation> broken, int seed,
                        Budget& budget, const Context& context) {
-  const Groups<> terms = hard_terms_by_object(problem);
-  std::vector<int> patch_of(problem.size(), kNone);
-  std::ranges::stable_sort(broken, std::greater{}, &Violation::amount);
-  for (int patch = 0; patch < std::ssize(broken) && !budget.exhausted(); ++patch) {
-    std::vector<int> objects, inside;
-    bool visited = false;
-    auto take = [&](int object) {
-      if (std::exchange(patch_of[object], patch) != patch) objects.push_back(object);
-    };
-    problem.for_each_object(broken[patch].term, [&](int k) { visited |= patch_of[k] != kNone; });
-    if (visited) continue;
-    problem.for_each_object(broken[patch].term, take);
-    for (std::size_t k = 0; k < objects.size() && objects.size() < kPatchObjects; ++k) {
-      for (int index : terms[objects[k]]) problem.for_each_object(problem.terms[index], take);
-    }
-    std::ranges::sort(objects);
-    for (int object : objects) {
-      for (int index : terms[object]) {
-        int lowest = object;
-        problem.for_each_object(problem.terms[index], [&](int k) {
-          lowest = std::min(lowest, patch_of[k] == patch ? k : kNone);
-        });
-        if (lowest == object) inside.push_back(index);
-      }
-    }
-    Vector local = problem.gather(x, objects);
-    Budget own(context, context.work(kPatchWork));
-    escape(problem.part(objects, problem.terms, inside), local, kPatchShakes, seed, own, context);
-    budget.spend(context.work(kPatchWork) - own.left());
-    for (std::size_t k = 0; k < objects.size(); ++k) {
-      x.segment(problem.variable(objects[k], 0), problem.stride) =
-          local.segment(k * problem.stride, problem.stride);
-    }
+  shake_patches(problem, x, std::move(broken), {kPatchObjects, false}, seed, budget, context);
+}
+
+bool mend_in_patches(const Problem& problem, Vector& x, Budget& budget, const Context& context) {
+  for (int round = 0;; ++round) {
+    Audit found = audit(State(problem, x), Scope::movable, context);
+    if (found.feasible || round == kWaysOut || budget.exhausted()) return found.feasible;
+    std::erase_if(found.violations, [](const Violation& v) { return v.term.soft(); });
+    const Patches patches{kPatchObjects << round / 2, true};
+    shake_patches(problem, x, std::move(found.violations), patches, round, budget, context);
   }
 }
 

@@ -15,4 +15,8 @@ bool escape(const Problem& problem, Vector& x, int rounds, int seed, Budget& bud
 void escape_in_patches(const Problem& problem, Vector& x, std::vector<Violation> broken, int seed,
                        Budget& budget, const Context& context);
 
+// The same, but each patch's border stays, so that what held outside it still holds. A patch that
+// finds no way out is left as it was. True if x ends legal.
+bool mend_in_patches(const Problem& problem, Vector& x, Budget& budget, const Context& context);
+
 }  // namespace ontonet

@@ -111,7 +111,9 @@ double Lagrangian::measure(const Vector& at, Vector& gradient) {
   return sum / 2;
 }
 
-void Lagrangian::newton_direction() {
+// Conjugate gradients stop at a saddle, so one buckling spot would hold up a whole network. With
+// `convex`, a distance under pressure bends no more than its objects' own mass can make up for.
+void Lagrangian::newton_direction(bool convex) {
   hessian_.reset(mass_);
   for (const Row& row : rows_) {
     const Term& term = row.contact->term;
@@ -120,8 +122,9 @@ void Lagrangian::newton_direction() {
     if (term.kind == Kind::radial && row.value > 0) {
       // The settled multiplier gives a steadier curvature than λ̂ does.
       const double multiplier = term.soft() ? row.multiplier : row.contact->multiplier;
+      const double least = convex ? -0.4 / row.freedom : -kInfinity;
       hessian_.add_distance(gradient, term.second, row.stiffness,
-                            relaxing_ ? 0 : -multiplier / row.value);
+                            relaxing_ ? 0 : std::max(-multiplier / row.value, least));
     } else {
       hessian_.add_row(gradient, row.stiffness);
     }
@@ -182,7 +185,7 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
   double drift = 0;  // the largest move that the gradient asks for
   bool solved = false;
   for (int step = 0; !solved && step < most && !budget_.exhausted(); ++step) {
-    newton_ ? newton_direction() : quasi_newton_direction(step == 0);
+    newton_ ? newton_direction(schedule.spared > 0) : quasi_newton_direction(step == 0);
     if (!advance()) {
       solved = true, drift = 0;  // a kink, or rounding: no step does better
       history_.forget();
@@ -203,15 +206,23 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
   }
 
   double residual = 0;
-  bool holds = true;
+  std::vector<double> misses;
+  int unmet = 0;
   for (const Row& row : rows_) {
     const double miss =
         std::abs(row.multiplier - std::exchange(row.contact->multiplier, row.multiplier)) *
         row.freedom / rho_;
     residual = std::max(residual, miss);
-    holds &= miss <= row.contact->term.target(context_);
+    unmet += !(miss <= row.contact->term.target(context_));
+    if (schedule.spared > 0 && miss >= 0) misses.push_back(miss);
   }
   context_.report(residual);
+  // Stiff rounds are dear, so they spare more.
+  const bool holds = unmet <= schedule.spared * (rho_ > kStallingRho ? 4 : 1);
+  if (std::ssize(misses) > schedule.spared) {
+    std::ranges::nth_element(misses, misses.begin() + schedule.spared, std::greater{});
+    residual = misses[schedule.spared];
+  }
 
   const bool stuck = !holds && residual > 0.8 * schedule.residual;
   schedule.stalls = stuck && rho_ >= kStallingRho * spread_ ? schedule.stalls + 1 : 0;

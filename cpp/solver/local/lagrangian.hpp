@@ -12,6 +12,7 @@ namespace ontonet {
 // The penalty's history, which outlives a change of contacts.
 struct Schedule {
   double rho;
+  int spared = 0;  // so many of the worst rows neither raise ρ nor keep a round from being the last
   double residual = kInfinity;
   int stalls = 0, rounds = 0;
   double objective = kInfinity;
@@ -45,7 +46,7 @@ class Lagrangian {
 
   void begin(double rho);
   double measure(const Vector& at, Vector& gradient);
-  void newton_direction();
+  void newton_direction(bool convex = false);
   void quasi_newton_direction(bool fresh);
   bool advance();
 

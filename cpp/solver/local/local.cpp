@@ -150,6 +150,18 @@ class Local {
     if (!improve(x, From::legal, nullptr) && escape(problem_, x, 0, 0, budget_, context_)) keep(x);
   }
 
+  // A large network has a few knots, for which a descent would stiffen the whole, at great cost. If
+  // it has more freedom than terms, a patch can give way alone, so that many terms are left to
+  // patches.
+  int count_spared() const {
+    const Traits& traits = problem_.traits;
+    const bool loose = traits.rigid && !traits.choices && !problem_.has_groups() &&
+                       !problem_.callbacks && !problem_.turning() &&
+                       std::ssize(problem_.terms) < (problem_.mobility.array() > 0).count();
+    return loose && problem_.size() > kPatchFrom ? static_cast<int>(problem_.size() / kPatchObjects)
+                                                 : 0;
+  }
+
   // Descends, then again while some choice can pass to another option. False if the first fails.
   bool improve(Vector& x, From from, const WarmStart* warm) {
     Picks picks(problem_);
@@ -158,9 +170,11 @@ class Local {
       const std::int64_t units = context_.work(kWork + kWorkEach * size_);
       Budget budget(context_, units);
       Memory memory;
-      const bool converged = descend(state, from, warm, memory, budget, context_);
+      const int spared = count_spared();
+      bool converged = descend(state, from, warm, memory, budget, context_, spared);
       descended_ = units - budget.left();
       x = state.x;
+      if (converged && spared > 0) converged = mend_in_patches(problem_, x, budget_, context_);
       // Pinned yaws and locked axes can leave a term that the descent had no means to mend.
       if (!converged ||
           (!problem_.traits.convex && (problem_.turning() || problem_.traits.choices) &&
