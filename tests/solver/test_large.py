@@ -58,6 +58,26 @@ def test_a_tight_pack_ends_feasible(shape):
     assert_apart(on.repair(scattered(400, shape, room=1.12)))
 
 
+def test_coincident_balls_end_as_a_close_pack():
+    """A disc of hexagons has the area N·√3/2, and costs N·R²/2."""
+    result = on.repair(on.Scene(np.zeros((600, 2)), radii=0.5, rules=[on.NoOverlap()]))
+    assert result.feasible and result.cost < 1.1 * 600**2 * 3**0.5 / (4 * np.pi)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_loose_network_ends_legal_and_nearer_than_planted(seed):
+    rng, grid = np.random.default_rng(seed), np.indices((55, 55)).reshape(2, -1).T
+    planted = grid + rng.uniform(-0.25, 0.25, grid.shape)
+    pairs = cKDTree(grid).query_pairs(1.5, output_type="ndarray")
+    a, b = pairs[rng.random(len(pairs)) < 0.35].T
+    lengths, noise = np.hypot(*(planted[a] - planted[b]).T), rng.normal(0, 0.15, grid.shape)
+    result = on.repair(on.Scene(planted + noise, rules=[on.Distance(a, b, lengths, lengths)]))
+    assert result.feasible and result.cost < 0.8 * (noise**2).sum()
+    np.testing.assert_allclose(
+        np.hypot(*(result.positions[a] - result.positions[b]).T), lengths, atol=1e-5
+    )
+
+
 def test_one_huge_ball_among_small_ones():
     positions = np.vstack([np.random.default_rng(0).uniform(0, 60, (20_000, 3)), [[30, 30, -20]]])
     radii = np.append(np.full(20_000, 0.4), 22)
