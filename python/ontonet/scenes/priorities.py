@@ -7,7 +7,9 @@ has refuted, so each legal set of drops takes at least one rule from every core.
 
 from collections.abc import Iterable, Iterator
 
-from ontonet.rules.base import Dropped
+from ontonet.rules.base import Dropped, Rule
+from ontonet.rules.relations import Inside, On
+from ontonet.scenes.objects import TURNS
 from ontonet.scenes.result import Result, Status
 from ontonet.scenes.rounds import Rounds
 from ontonet.scenes.scene import Scene
@@ -21,6 +23,7 @@ TRIAL_EFFORT, SECOND_EFFORT = 0.03, 0.3
 # The budget for bettering the first legal set, in trials on a room. A trial that ends `unknown`
 # has used all of its work, and a step among known cores next to none.
 TRIALS, ROOM_SIZED, UNKNOWN_TRIAL, STEP = 400, 100, 20, 0.01
+FEW_SUSPECTS = 16  # each of which is tried as the only drop
 SAME_COST = 1e-6  # relative, as in the checker
 
 
@@ -42,6 +45,7 @@ class _Search:
         self.droppable = self.best = frozenset(self.worth)
         self.trials: dict[Rules, Result] = {}
         self.cores: list[Rules] = []
+        self.unchecked: list[Rules] = []  # cores whose proof waits until a claim needs it
         self.budget = TRIALS * effort
 
     def run(self, start: Result | None) -> Result:
@@ -58,12 +62,19 @@ class _Search:
         if not bare.feasible:
             return self.explain(bare)
         suspects = self.suspects(whole)
+        self.drop_one(suspects)
         self.take_back(sorted(self.droppable, key=lambda k: (-self.worth[k], k in suspects, k)))
         self.budget = TRIALS * self.effort
         while self.exchange():
             pass
         rivals = self.try_all()
         result = self.solve_fully(self.best)
+        if self.unchecked and rivals is not None:
+            claims = result.status == Status.OPTIMAL or all(
+                self.trials[drops].lower_bound > 0 for drops in rivals
+            )
+            if not claims or not all(map(self.is_refuted, self.unchecked)):
+                rivals = None
         if rivals is None:
             return self.answer(self.best, Status.FEASIBLE, 0)
         for drops in rivals if result.status == Status.OPTIMAL else ():
@@ -135,6 +146,14 @@ class _Search:
     def suspects(self, result: Result) -> Rules:
         return self.droppable.intersection(rule for rule, *_ in result._conflict)
 
+    def is_permissive(self, rule: Rule) -> bool:
+        """Whether it allows a turn or an overlap, so that dropping it may cause a conflict."""
+        return (
+            isinstance(rule, On | Inside)
+            or (self.scene.turn[rule.turned(self.scene)] == TURNS.index("auto")).any()
+            or any(map(self.is_permissive, getattr(rule, "rules", ())))
+        )
+
     def is_refuted(self, kept: Rules) -> bool:
         for share in TRIAL_EFFORT, 1:
             status = self.solve(self.droppable - kept, self.effort * share, lenient=True).status
@@ -143,6 +162,13 @@ class _Search:
         return status == Status.INFEASIBLE
 
     # The search
+
+    def drop_one(self, suspects: Rules) -> None:
+        """Most often one rule is too many, and it is among the least of a small conflict."""
+        least = min(self.worth.values())
+        for rule in sorted(suspects, reverse=True) if len(suspects) <= FEW_SUSPECTS else ():
+            if self.worth[rule] == least and self.can_go_on and self.trial(NONE | {rule}).feasible:
+                return
 
     def take_back(self, rules: list[int]) -> None:
         """Keep each of the rules, in order, that can hold with those kept so far."""
@@ -214,6 +240,10 @@ class _Search:
 
     def core_of(self, drops: Rules, result: Result) -> Rules | None:
         if result.status == Status.INFEASIBLE:
+            if not any(self.is_permissive(self.rules[k]) for k in drops):
+                self.unchecked.append(core := self.suspects(result))
+                self.cores.append(core)
+                return core
             for core in self.suspects(result), self.droppable - drops:
                 if self.is_refuted(core):
                     self.cores.append(core)
