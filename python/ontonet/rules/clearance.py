@@ -9,7 +9,7 @@ from ontonet.checks import LARGEST, Floats, Ints, between
 from ontonet.errors import InputError
 from ontonet.rules.base import Rule, Selector
 from ontonet.rules.regions import FEW_OBJECTS, MOST_TERMS, Within, keep_inside
-from ontonet.rules.walls import all_walls, rooms_among
+from ontonet.rules.walls import all_walls, holds, rooms_among
 from ontonet.scenes.lowering import INF, NEAR_FACE, Lowering
 from ontonet.scenes.objects import TURNS, Objects
 from ontonet.scenes.outlines import placed
@@ -41,7 +41,7 @@ class Clearance(Rule, word="clearance"):
         others = np.setdiff1d(scene.select(None), ignored)
         if len(members) * len(others) * len(self.depths()) > MOST_TERMS:
             raise InputError(f"its strips and the objects make more than {MOST_TERMS:,} pairs")
-        rooms = [_Room(room, scene) for room in rooms_among(scene, to.rules)]
+        rooms = to.once(_rooms)
         for owner in members:
             own = [room for room in rooms if room.has[owner]]
             for lower, upper in self.strips(scene, owner):
@@ -79,8 +79,7 @@ class _Room:
     """Half-planes round a room, and the rest of its outside if it is not convex."""
 
     def __init__(self, room: Within, scene: Objects) -> None:
-        self.has, self.is_sure = np.zeros(len(scene), bool), room.priority is None
-        self.has[scene.select(room.objects)] = True
+        self.has, self.is_sure = holds(room, scene), room.priority is None
         self.walls = all_walls(room, scene)
         self.outside: tuple[Shape, Floats] | None = None
         if room.polygon is not None:
@@ -96,6 +95,10 @@ class _Room:
         keep_inside(to, member, self.walls, NEAR_FACE)
         if self.outside:
             to.keep_off(member, *self.outside)
+
+
+def _rooms(to: Lowering) -> list[_Room]:
+    return [_Room(room, to.objects) for room in rooms_among(to.objects, to.rules)]
 
 
 def _keep_clear(to: Lowering, owner: int, others: Ints) -> None:

@@ -1,11 +1,11 @@
 """An object's room, and the rules about its walls."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from ontonet.checks import Floats, Ints, values
+from ontonet.checks import Bools, Floats, Ints, values
 from ontonet.errors import InputError, one_of
 from ontonet.rules.base import NOBODY, Dropped, Rule, Selector
 from ontonet.rules.regions import WALL_NORMALS, Within, keep_inside
@@ -30,6 +30,12 @@ def rooms_among(scene: Objects, rules: Sequence[Rule]) -> list[Within]:
     return sorted(rooms, key=extent) if len(rooms) > 1 else rooms
 
 
+def holds(room: Within, scene: Objects) -> Bools:
+    held = np.zeros(len(scene), bool)
+    held[scene.select(room.objects)] = True
+    return held
+
+
 def all_walls(room: Within, scene: Objects) -> list[Wall]:
     """Those of its polygon, and those of its box."""
     walls = room.walls(scene)
@@ -47,6 +53,15 @@ def floor_levels(scene: Objects, rules: Sequence[Rule]) -> Floats:
         if bottom > -INF:
             levels[scene.select(room.objects)] = bottom
     return levels
+
+
+def _walled_rooms(to: Lowering) -> list[tuple[Bools, Callable[[], list[Wall]]]]:
+    """Whom each room holds, and its walls, which may be unknown if nobody needs them."""
+    scene = to.objects
+    return [
+        (holds(room, scene), cache(partial(room.walls, scene)))
+        for room in rooms_among(scene, to.rules)
+    ]
 
 
 class AgainstWall(Rule, word="against_wall"):
@@ -70,14 +85,15 @@ class AgainstWall(Rule, word="against_wall"):
         gap = float(values(self.gap, "gap", 1, least=0).item())
         members = np.unique(to.objects.select(self.a))
         backed = to.turns & to.objects.is_box & bool(self.back)
-        for room in rooms_among(to.objects, to.rules):
-            housed = np.isin(members, to.objects.select(room.objects))
-            if not housed.any() or not (walls := room.walls(to.objects)):
+        for held, walls_of_room in to.once(_walled_rooms):
+            housed = held[members]
+            if not housed.any() or not (walls := walls_of_room()):
                 continue
+            walls = self._allowed(walls)
             for turning in (False, True):
                 group = members[housed & (backed[members] == turning)]
                 touch = partial(self._touch, to, group, gap, turning)
-                to.choose(len(group), [partial(touch, wall) for wall in self._allowed(walls)])
+                to.choose(len(group), [partial(touch, wall) for wall in walls])
             members = members[~housed]
         if members.size:
             name = to.objects.name(int(members[0]))

@@ -33,6 +33,7 @@ class Lowering:
         self.index = NONE  # of the rule being added
         self.depth = 0  # of open choices
         self.probes: list[Callable[[Objects, _core.Problem], None]] = []  # run on each new problem
+        self._found: dict[Callable[[Lowering], Any], Any] = {}
         self._holders: set[int] = set()  # objects that others must keep within
         self._turns = self._find_turns()
         self.build = _core.Structure(
@@ -88,6 +89,13 @@ class Lowering:
             option()
         self.build.end_choices()
         self.depth -= 1
+
+    def once[T](self, find: Callable[[Lowering], T]) -> T:
+        """What many rules need to know of the whole scene."""
+        if find not in self._found:
+            self._found[find] = find(self)
+        found: T = self._found[find]
+        return found
 
     def keep_on_footprint(self, a: Ints, b: Ints) -> None:
         """In plan, each a avoids what the shape of its b leaves free of the box round it."""
