@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.collections import LineCollection
     from matplotlib.text import Text
+    from matplotlib.transforms import Transform
 
 MOST_LABELS = 20_000
 MARGIN = np.array([1.5, 0.4])  # points beside and above a text, so that two never read as one word
@@ -104,33 +105,51 @@ def _start_again(texts: Iterable[Text]) -> None:
             lines.remove()
 
 
-def _measure(text: Text, ink: Ink) -> list[float]:
-    """In pixels, its box and the point that it names. NaN if there is nothing to place."""
+def _by_transform(texts: list[Text]) -> Iterable[tuple[Transform, list[int]]]:
+    """Texts mostly share one, and a call for all of them costs about as much as for one."""
+    groups: dict[int, tuple[Transform, list[int]]] = {}
+    for index, text in enumerate(texts):
+        transform = text.get_transform()
+        groups.setdefault(id(transform), (transform, []))[1].append(index)
+    return groups.values()
+
+
+def _anchors(texts: list[Text], places: Floats, ink: Ink) -> Floats:
+    """In pixels, the point that each names."""
+    anchors = np.empty_like(places)
+    for transform, some in _by_transform(texts):
+        anchors[some] = transform.transform(places[some])
+    for index, text in enumerate(texts):
+        if hasattr(text, "xy"):  # an annotation
+            anchors[index] = text._get_position_xy(ink.renderer)  # type: ignore[attr-defined]
+    return anchors
+
+
+def _measure(text: Text, ink: Ink) -> Floats:
+    """In pixels, the corners of its box."""
     from matplotlib.text import Annotation, Text
 
-    if not text.get_visible() or not text.get_text():
-        return [math.nan] * 6
-    if isinstance(text, Annotation):
-        anchor = text._get_position_xy(ink.renderer)  # type: ignore[attr-defined]
-    else:
-        anchor = text.get_transform().transform(text.get_unitless_position())
-    if not ink.axes.bbox.padded(0.5).contains(*anchor):
-        return [math.nan] * 6
     if isinstance(text, Annotation):
         text.update_positions(ink.renderer)
     box = Text.get_window_extent(text)  # without an annotation's arrow
     if (frame := text.get_bbox_patch()) is not None:
         text.update_bbox_position_size(ink.renderer)
         box = frame.get_window_extent()
-    return [*box.extents, *anchor]
+    return box.get_points()
 
 
 def _place(
     axes: Axes, texts: list[Text], ink: Ink, longest: float, style: dict[str, Any] | None
 ) -> LineCollection | None:
-    table = np.array([_measure(text, ink) for text in texts]).reshape(-1, 3, 2)
+    texts = [text for text in texts if text.get_visible() and text.get_text()]
+    places = np.array([text.get_unitless_position() for text in texts], float).reshape(-1, 2)
+    table = np.full((len(texts), 3, 2), np.nan)
+    table[:, 2] = anchors = _anchors(texts, places, ink)
+    lower, upper = axes.bbox.padded(0.5).get_points()
+    for index in np.flatnonzero(((lower <= anchors) & (anchors <= upper)).all(axis=1)):
+        table[index, :2] = _measure(texts[index], ink)
     shown = np.flatnonzero((np.abs(table) < 1e7).all(axis=(1, 2)))
-    texts, table = [texts[k] for k in shown], table[shown]
+    texts, table, places = [texts[k] for k in shown], table[shown], places[shown]
     cells, scale = ((table - ink.origin) / ink.cell).reshape(-1, 6), ink.point / ink.cell
     found = _core.place_labels(ink.cells, cells, MARGIN * scale, longest * scale)
     moves, fates, anchors = found[:, :2] * ink.cell, found[:, 2], table[:, 2]
@@ -142,17 +161,23 @@ def _place(
         points = axes.transData.inverted().transform(np.c_[anchors, ends][led].reshape(-1, 2))
         lines = _leaders(points.reshape(-1, 2, 2), style)
         axes.add_collection(lines, autolim=False)
+    moved = places.copy()
+    for transform, some in _by_transform(texts):
+        moved[some] = transform.inverted().transform(
+            transform.transform(places[some]) + moves[some]
+        )
+    moved = np.where(moves.any(axis=1, keepdims=True), moved, places)
     numbers = iter(range(len(texts)))
-    for text, move, fate, has_leader in zip(texts, moves, fates, led, strict=True):
-        before = text.get_unitless_position()
-        if move.any():
-            transform = text.get_transform()
-            x, y = transform.inverted().transform(transform.transform(before) + move)
-            text.set_position((x, y))
+    rows = zip(
+        texts, map(tuple, places.tolist()), map(tuple, moved.tolist()), fates, led, strict=True
+    )
+    for text, before, after, fate, has_leader in rows:
+        if after != before:
+            text.set_position(after)
         if hidden := bool(fate == NO_PLACE and longest < math.inf):
             text.set_visible(False)
         number = next(numbers) if has_leader and lines else None
-        vars(text)[_NOTE] = _Placed(before, text.get_unitless_position(), hidden, lines, number)
+        vars(text)[_NOTE] = _Placed(before, after, hidden, lines, number)
     if fates.any() and longest == math.inf:
         warnings.warn(
             f"of {len(texts)} labels, {(fates == ON_INK).sum()} found room only on top of the "
