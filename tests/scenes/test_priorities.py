@@ -177,3 +177,14 @@ def test_contradictory_rooms_lose_one_relation(data):
         result = on.repair(scene.replace(rules=[*scene.rules[:2], *ranked]))
         assert len(result.dropped) == 1
         assert_legal(result)
+
+
+def test_a_drop_that_takes_a_permission_away_rules_out_no_other():
+    rules = [
+        on.NoOverlap(),
+        on.Order(0, 1, gap=3, priority=1),
+        on.Distance(0, 1, max=0.2, priority=2),
+        on.Inside(0, 1, priority=1),
+    ]
+    result = on.repair(on.Scene([[0, 0], [0.1, 0]], sizes=[[1, 1], [2, 2]], rules=rules))
+    assert (result.dropped, result.cost) == ([1], 0)

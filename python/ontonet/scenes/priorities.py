@@ -1,8 +1,8 @@
 """Chooses the rules to drop, by solving the scene without them.
 
 A set of drops is better than another if it has fewer of the largest priority, then of the next,
-and so on. Every claim rests on those of the solves: a *core* is a set of rules that the checker
-has refuted, so each legal set of drops takes at least one rule from every core.
+and so on. A *core* is a set of rules that conflict, so each legal set of drops takes at least one
+rule from every core. Before any claim rests on a core, the checker refutes it by itself.
 """
 
 from collections.abc import Iterable, Iterator
@@ -49,6 +49,7 @@ class _Search:
         self.budget = TRIALS * effort
 
     def run(self, start: Result | None) -> Result:
+        bare = self.trial(self.droppable)  # first, so that a time limit leaves a legal answer
         whole = self.trials[NONE] = self.solve(NONE, self.effort * TRIAL_EFFORT, start)
         if whole.status != Status.INFEASIBLE:  # it may be just as it is without priorities
             plain = repair_with_walkways(self.scene, self.rounds, self.effort, start, share=0.5)
@@ -56,7 +57,6 @@ class _Search:
                 return plain
         if whole.feasible:
             return self.answer(NONE, whole.status, whole.lower_bound)
-        bare = self.trial(self.droppable)
         if bare.status == Status.UNKNOWN:
             bare = self.solve_fully(self.droppable)
         if not bare.feasible:
@@ -150,7 +150,7 @@ class _Search:
         """Whether it allows a turn or an overlap, so that dropping it may cause a conflict."""
         return (
             isinstance(rule, On | Inside)
-            or (self.scene.turn[rule.turned(self.scene)] == TURNS.index("auto")).any()
+            or TURNS.index("auto") in self.scene.turn[rule.turned(self.scene)]
             or any(map(self.is_permissive, getattr(rule, "rules", ())))
         )
 
