@@ -4,6 +4,7 @@ Seeds are fresh in each run. A cell is the least time, and the memory that the f
 Words on the command line choose the features whose names hold one.
 """
 
+import copy
 import json
 import multiprocessing
 import os
@@ -145,6 +146,96 @@ def _(count):
     return partial(on.coherent_scores, ontology, rng.random((100, count)), threads=1)
 
 
+@case("`repair`, concave outlines", "objects", 10, 300, 3000)
+def _(count):
+    given = boxes(count)
+    ell = np.array([[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]]) / 2 - 0.5
+    given["outlines"] = list(ell * given.pop("sizes")[:, None])
+    return lambda: on.repair(on.Scene(**given), threads=1)
+
+
+@case("`repair`, with three contradictions among priorities", "objects", 10, 100, 1000)
+def _(count):
+    given = boxes(count)
+    given["rules"] += [on.LeftOf(k, k ^ 1, priority=1) for k in range(6)]
+    return lambda: on.repair(on.Scene(**given), threads=1)
+
+
+@case("`repair`, with walkways", "objects", 5, 20, 200)
+def _(count):
+    given = boxes(count)
+    given["rules"].append(on.Reachable(None, [-0.5, -0.5], 0.6, 0.2))
+    return lambda: on.repair(on.Scene(**given), threads=1)
+
+
+@case("`place_labels`", "labels", 10, 100, 1000)
+def _(count):
+    from matplotlib.figure import Figure
+
+    points = rng.random((count, 2))
+
+    def work():
+        axes = Figure(figsize=np.full(2, 2 + np.sqrt(count) / 1.5)).subplots()
+        axes.scatter(*points.T)
+        on.place_labels([axes.text(x, y, f"label {k}") for k, (x, y) in enumerate(points)])
+
+    return work
+
+
+# Batches, layers and tables
+
+
+def polytope(count):
+    rules = [on.Linear(rng.normal(size=(40, 20)), upper=1)]
+    return on.Projector(rules, (20,)), rng.normal(size=(count, 20))
+
+
+STATES = "rows of 20", 1, 10_000, 100_000
+case("`Projector`, linear rules", *STATES)(lambda n: partial(*polytope(n), threads=1))
+
+
+@case("`torch.Repair`, forward and back", *STATES)
+def _(count):
+    import torch
+
+    projector, x = polytope(count)
+    layer, x = on.torch.Repair(projector, threads=1), torch.tensor(x, requires_grad=True)
+    layer(x[:1]).sum().backward()  # PyTorch loads much on its first call
+    return lambda: layer(x).sum().backward()
+
+
+@case("`Projector`, boxes", "scenes of 5", 1, 1000, 10_000)
+def _(count):
+    projector = on.Projector([on.Within([0, 0], [4, 4]), on.NoOverlap()], (5, 2), sizes=1)
+    return partial(projector, rng.uniform(0, 4, (count, 5, 2)), threads=1)
+
+
+SUMS = ["total == wages + other", "other >= 0", "if staff == 0 then wages == 0", "staff >= 0"]
+
+
+def accounts(count):
+    wages, other = rng.gamma(2, 50, (2, count)).round(2)
+    total = (wages + other + rng.normal(size=count) * (rng.random(count) < 0.3)).round(2)
+    staff = rng.poisson(3, count)
+    return pd.DataFrame({"total": total, "wages": wages, "other": other, "staff": staff})
+
+
+def table_command(count, verb, *more):
+    accounts(count).to_csv("accounts.csv", index=False)
+    Path("sums.rules").write_text("\n".join(SUMS))
+    return command("table", verb, "accounts.csv", "--rules", "sums.rules", *more)
+
+
+RECORDS = "rows", 10, 50_000, 500_000
+for goal in "squares", "cells":
+    case(f"`repair_table`, by {goal}", *RECORDS)(
+        lambda n, g=goal: partial(on.repair_table, accounts(n), SUMS, minimize=g, threads=1)
+    )
+case("`check_table`", *RECORDS)(lambda n: partial(on.check_table, accounts(n), SUMS))
+case("`ontonet table repair`", *RECORDS)(lambda n: table_command(n, "repair", "-o", "out.csv"))
+case("`ontonet table check`", *RECORDS)(lambda n: table_command(n, "check"))
+
+
 # The ONN system
 
 EDGES = "edges", 100, 100_000, 1_000_000
@@ -180,6 +271,7 @@ case("`ontonet ontology`", *CLASSES)(lambda n: command("ontology", taxonomy_file
 ROWS = "rows of 384", 100, 5000, 50_000
 case("`fit`", *ROWS)(lambda n: partial(on.OntologyClassifier().fit, *rows(n)))
 case("`predict`", *ROWS)(lambda n: partial(model().predict, rows(n)[0]))
+case("`novelty`", *ROWS)(lambda n: partial(model().novelty, rows(n)[0]))
 case("`evaluate`", *ROWS)(lambda n: partial(model().evaluate, *rows(n)))
 for suffix in "csv", "parquet", "npz":
     case(f"`ontonet learn`, .{suffix}", *ROWS)(
@@ -208,6 +300,14 @@ case("`predict_proba`, 1,000 rows", *KNOWN)(
 case("`extend` by 5 classes", *KNOWN)(
     lambda n: partial(model(n).set_params(steps=None).extend, *rows(500, 5, n))
 )
+
+
+@case("`forget` one class", "classes", 3, 200, 2000)
+def _(count):
+    taught = model(count).set_params(steps=None)
+    return lambda: copy.deepcopy(taught).forget([0])
+
+
 case("`save`", *KNOWN)(lambda n: partial(model(n).save, "model"))
 case("`load`", *KNOWN)(
     lambda n: model(n).save("model") or partial(on.OntologyClassifier.load, "model")

@@ -29,6 +29,8 @@ MANY = 1000  # violations, for which the garbage collector is worth pausing
 
 
 class Status(StrEnum):
+    """What is known of an answer: `optimal`, `feasible`, `unknown` or `infeasible`."""
+
     OPTIMAL = "optimal"  # every hard rule holds, and no nearer state exists: proved
     FEASIBLE = "feasible"  # every hard rule holds
     UNKNOWN = "unknown"  # no such state was found, and none was ruled out
