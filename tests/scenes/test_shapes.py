@@ -203,6 +203,16 @@ class TestInAndOut:
         places = figure.axes[0].transData.transform([[0.5, 0.5], [2, 2]]).astype(int)
         assert [pixels[y, x, 0] == 255 for x, y in places] == [True, False]
 
+    def test_the_explorer_draws_a_hole_and_drags_its_object(self):
+        document = pytest.importorskip("bokeh.document").Document()
+        from ontonet.explorer.room import RoomView, dragged
+
+        scene = on.Scene(np.zeros((2, 2)), outlines=[RING, None], radii=[0, 0.5], rules=APART)
+        bodies = RoomView([scene], document).layout.select_one({"name": "bodies"})
+        assert [len(rings) for (rings,) in bodies.data["xs"]] == [2, 1]
+        found = dragged(scene, 0, np.array([0.8, 0])).positions
+        np.testing.assert_allclose(found, [[0.8, 0], [0.3, 0]], atol=1e-5)
+
     def test_a_projector_takes_them(self):
         arguments = {"outlines": [ELL, None], "radii": [0, 0.5], "locked": [True, False]}
         projector = pickle.loads(pickle.dumps(on.Projector(APART, (2, 2), **arguments)))
