@@ -1,5 +1,6 @@
 """`ontonet check` and `repair` on a long file of real rooms: time against `json`, and memory."""
 
+import csv
 import itertools
 import json
 import os
@@ -18,8 +19,11 @@ atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr)
 
 
 def write_rooms(path, count):
-    """The real rooms, over and over, each time moved so that no two lines are alike."""
-    rooms = list(map(json.loads, (DATA / "rooms.jsonl").read_text().splitlines()))
+    """The real rooms with known answers, over and over, each time moved so that none repeats."""
+    with (DATA / "rooms-optimum.csv").open() as file:
+        known = {row["id"] for row in csv.DictReader(file) if row["status"] != "open"}
+    rooms = map(json.loads, (DATA / "rooms.jsonl").read_text().splitlines())
+    rooms = [room for room in rooms if room["id"] in known]
     with path.open("w") as file:
         for number, room in zip(range(count), itertools.cycle(rooms)):
             room["id"] = number
