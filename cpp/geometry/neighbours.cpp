@@ -112,6 +112,10 @@ Neighbours find_neighbours(const std::vector<Bounds>& boxes,
     return found;
   }
 
+  // One NaN would spoil the sorting, and so hide pairs of other boxes.
+  if (std::ranges::any_of(boxes, [](const Bounds& box) { return box.lower.hasNaN(); }))
+    return {.pairs = {}, .complete = false};
+
   const auto picked = sample(boxes);
   const int most = static_cast<int>(std::sqrt(count)) + 1;
   const std::array cuts{Cuts(picked, 0, most), Cuts(picked, 1, most), Cuts(picked, 2, most)};

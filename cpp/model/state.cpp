@@ -20,8 +20,8 @@ std::vector<Bounds> State::bounds(double margin, const Context& context) const {
   parallel_blocks(context, problem.size(), 16384, [&](int begin, int end) {
     for (int object = begin; object < end; ++object) {
       const Body& body = problem.bodies[object];
-      const Vec3 half =
-          upright_half(body, right(object)).array() + (problem.widest_gap / 2 + margin * body.size);
+      const double skin = body.size < kInfinity ? margin * body.size : 0;  // a zone has no size
+      const Vec3 half = upright_half(body, right(object)).array() + (problem.widest_gap / 2 + skin);
       boxes[object] = {centre(object) - half, centre(object) + half};
     }
   });

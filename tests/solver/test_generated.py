@@ -109,3 +109,12 @@ class TestTheJudge:
         }.items():
             with pytest.raises(AssertionError, match=message):
                 claim(**lie)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_zones_hide_no_overlap_among_many_boxes(seed):
+    rng = np.random.default_rng(seed)
+    x, corners = rng.uniform(0, 12, (100, 2)), rng.uniform(20, 30, (40, 2))
+    zones = [on.KeepOut(corner, corner + 1) for corner in corners]
+    found = on.check(on.Scene(x, sizes=1, rules=[on.NoOverlap(), *zones]))
+    assert len(found) == np.triu(np.abs(x[:, None] - x).max(axis=2) < 1, 1).sum()
