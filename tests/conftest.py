@@ -1,9 +1,11 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 # The hub's client waits with epoll, which overflows on a timeout of more than 24 days.
 if timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
     os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), 86_400))
