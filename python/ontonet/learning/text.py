@@ -47,11 +47,7 @@ class Encoder:
             modes = (one_of("pooling_mode", mode, _POOLING) for mode in self._settings.pooling)
             self._pooling = [_POOLING[mode] for mode in modes]
             try:
-                self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-                self._tokenizer.no_padding()
-                self._tokenizer.enable_truncation(
-                    self._settings.tokens, direction=self._settings.cut_side
-                )
+                self._tokenizer = self._read_tokenizer(tokenizers, str(vocabulary))
                 self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
             except Exception as error:  # both libraries raise bare exceptions
                 raise InputError(f"it is damaged: {error}") from None
@@ -59,6 +55,18 @@ class Encoder:
                 one_of("input", given.name, _INPUTS): _TYPES.get(given.type, np.int64)
                 for given in self._session.get_inputs()
             }
+
+    def _read_tokenizer(self, tokenizers: Any, path: str) -> Any:
+        """Version 1 changed these calls, and transformers still needs the one before it."""
+        tokenizer = tokenizers.Tokenizer.from_file(path)
+        length, side = self._settings.tokens, self._settings.cut_side
+        if tokenizers.__version__.startswith("0."):
+            tokenizer.no_padding()
+            tokenizer.enable_truncation(length, direction=side)
+            return tokenizer
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(length, direction=side)
+        return tokenizer.compile()
 
     def __call__(self, given: Any, report: Reporter) -> Singles:
         """Vectors of length 1. A batch has texts of one length, so that nothing is padded."""
