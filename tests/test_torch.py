@@ -68,8 +68,11 @@ def test_boxes_have_second_derivatives_by_their_sizes(rules):
     layer = Repair(on.Projector(rules, (3, 2), sizes=on.Parameter("sizes"), yaw=[0, 30, 0]))
     rng = np.random.default_rng(0)
     given = rng.normal(1.5, 0.5, (2, 3, 2)), rng.uniform(0.7, 1.2, (3, 2)), np.array([3.0, 3.1])
+    # A slope by a size is rounded at about 1e-11, which the default step would magnify to 1e-5.
     assert torch.autograd.gradgradcheck(
-        lambda x, sizes, top: layer(x, sizes=sizes, top=top), leaves(*map(torch.tensor, given))
+        lambda x, sizes, top: layer(x, sizes=sizes, top=top),
+        leaves(*map(torch.tensor, given)),
+        eps=1e-4,
     )
 
 
