@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import shapely
 from legibility import boxes_of, covered, leaders, overlaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 
 import ontonet as on
@@ -226,3 +226,11 @@ def test_a_volcano_plot(data):
     on.place_labels(texts)
     boxes = assert_legible(axes, texts, shapely.points(pixels(axes, points)))
     assert leaders(boxes, pixels(axes, points[:50]))[1] <= 4
+
+
+def test_texts_share_one_renderer(monkeypatch):
+    """Each holds all of the figure's pixels. A bare figure makes one whenever it is asked."""
+    made, make = [], RendererAgg.__init__
+    monkeypatch.setattr(RendererAgg, "__init__", lambda *given: made.append(1) or make(*given))
+    on.place_labels(name(Figure().add_subplot(xlim=(-3, 3), ylim=(-3, 3)), POINTS))
+    assert len(made) == 1

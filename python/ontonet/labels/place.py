@@ -131,7 +131,8 @@ def _measure(text: Text, ink: Ink) -> Floats:
 
     if isinstance(text, Annotation):
         text.update_positions(ink.renderer)
-    box = Text.get_window_extent(text)  # without an annotation's arrow
+    # Without an annotation's arrow. Given no renderer, each text may make and keep one of its own.
+    box = Text.get_window_extent(text, ink.renderer)
     if (frame := text.get_bbox_patch()) is not None:
         text.update_bbox_position_size(ink.renderer)
         box = frame.get_window_extent()
