@@ -1,8 +1,10 @@
 """`ontonet table`."""
 
 import datetime as dt
+import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -164,3 +166,49 @@ def test_a_pipe():
     command = [sys.executable, *words.split()]
     done = subprocess.run(command, input=b"a,b,t\n1,2,\n", capture_output=True, check=True)
     assert (done.stdout, done.stderr) == (b"a,b,t\n1,2,3\n", b"")
+
+
+def test_a_workbook_keeps_all_that_no_change_reaches():
+    openpyxl, calamine = map(pytest.importorskip, ["openpyxl", "python_calamine"])
+    book = openpyxl.Workbook()
+    for row in [["a", "b", "t", "twice", "so far"], [1, 2, 3], [1, 2, 9], [1, 2, None]]:
+        book.active.append(row)
+    book.active["C2"], book.active["C3"].number_format = "=A2+B2", "0.00"
+    for line in 2, 3, 4:
+        book.active[f"D{line}"], book.active[f"E{line}"] = f"=2*C{line}", f"=SUM(D$2:D{line})"
+    book.create_sheet("It's").append(["=Sheet!C2", "=SUM(Sheet!E:E)", "=B1", '=INDIRECT("A1")'])
+    book.save("made.xlsx")
+    # As a spreadsheet saves it: with values, a formula that was filled down, and further parts.
+    with zipfile.ZipFile("made.xlsx") as made, zipfile.ZipFile("in.xlsx", "w") as saved:
+        for name in made.namelist():
+            text = re.sub(r"<v ?/>|<v></v>", "<v>3</v>", made.read(name).decode())
+            text = text.replace("<f>2*C2", '<f t="shared" si="0" ref="D2:D4">2*C2')
+            saved.writestr(name, re.sub(r"<f>2\*C[34]</f>", '<f t="shared" si="0"/>', text))
+        saved.writestr("xl/drawings/drawing1.xml", "<a shape that no library knows/>")
+    run("repair in.xlsx -o out.xlsx --sheet Sheet --lock a --lock b")
+    with zipfile.ZipFile("in.xlsx") as before, zipfile.ZipFile("out.xlsx") as after:
+        assert before.namelist() == after.namelist()
+        for name in "xl/drawings/drawing1.xml", "xl/styles.xml":
+            assert before.read(name) == after.read(name)
+    sheet = calamine.CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index
+    first, second = (sheet(k, load_merged_cells=False).to_python() for k in range(2))
+    assert first[1:] == [[1, 2, 3, 3, 3], [1, 2, 3, "", ""], [1, 2, 3, "", ""]]
+    assert second[0][0] == 3 and not any(second[0][1:])
+    found = openpyxl.load_workbook("out.xlsx").active
+    assert [found["C2"].value, found["D4"].value] == ["=A2+B2", "=2*C4"]
+    assert found["C4"].number_format == "0.00"
+
+    Path("r.rules").write_text("twice >= 4 or t > 3")  # now the first of the filled cells changes
+    run("repair in.xlsx -o out.xlsx --sheet Sheet --lock t")
+    column = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active["D"]]
+    assert column == ["twice", 4, "=2*C3", "=2*C4"]
+    assert ".xlsx" in run("repair in.xlsx -o out.xlsm --sheet Sheet", 2)
+
+
+def test_days_in_a_zone_keep_their_spelling():
+    Path("r.rules").write_text("end >= begin + 1")
+    rows = ["begin,end", "2024-03-31 00:00:00+01:00,2024-04-01 00:00:00+02:00"]
+    Path("in.csv").write_text("\n".join([*rows, "2024-06-02 00:00:00+02:00," * 2])[:-1])
+    run("repair in.csv -o out.csv --lock begin")
+    mended = "2024-06-02 00:00:00+02:00,2024-06-03 00:00:00+02:00"
+    assert Path("out.csv").read_text().splitlines() == [*rows, mended]

@@ -263,3 +263,13 @@ def test_partitions_on_a_cluster_match_the_whole():
             lambda part: on.repair_table(part, rules, like=frame).table, meta=parts
         ).compute()
     assert table.equals(on.repair_table(frame, rules).table)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "America/Santiago", "UTC", "+05:30"])
+def test_midnights_in_a_zone_are_days_of_its_calendar(zone):
+    days = pd.to_datetime(["2024-03-31", "2024-04-01", "2024-10-27", "2024-10-28"])
+    stays = pd.DataFrame({"begin": days[[0, 2, 0]], "end": days[[1, 3, 0]]})
+    local, rules = stays.apply(lambda column: column.dt.tz_localize(zone)), "end == begin + 1"
+    result = on.repair_table(local, [rules, 'begin >= "2024-03-31"'], locked="begin")
+    assert result.changes["row"].tolist() == [2]
+    assert result.table["end"].tolist() == days[[1, 3, 1]].tz_localize(zone).tolist()

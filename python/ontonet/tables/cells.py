@@ -7,7 +7,7 @@ column's texts. The survey of the whole table then fixes how those become variab
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -53,11 +53,16 @@ class Cells:
         self.codes: Floats = np.zeros(0)  # by raw number
         self.binary = False  # it stands alone as a condition, and holds only 0 and 1 so far
         self.in_words = False  # a yes/no column of text
+        self.zoned = False  # its times name their zone
+        self.midnights = True  # and are all midnight there, so far
+        self.local = False  # it is read by the clock of that zone
         self._doubt = ""  # a date that the forms read differently
 
     @property
     def is_known(self) -> bool:
         """Whether further cells could not change how it is read."""
+        if self.zoned and self.midnights:
+            return False
         if self.type is None or not is_text(self.type):
             return self.type is not None
         return bool(self.column.example) and len(self.forms) < 2
@@ -80,6 +85,10 @@ class Cells:
             self.type = self.type or array.type
             return
         self.type, column = array.type, self.column
+        if getattr(array.type, "tz", None):
+            clock, self.zoned = compute.local_timestamp(array), True
+            days = compute.floor_temporal(clock, unit="day")
+            self.midnights &= not compute.any(compute.not_equal(clock, days)).as_py()
         if not is_text(array.type):
             return self._take_type(array.type)
         texts = [text for text in distinct(array)[0] if not self._is_missing(text, missing)]
@@ -92,6 +101,9 @@ class Cells:
             readings = {form: found for form in self.forms if (found := form.read(text))}
             self.forms = list(readings) or self.forms[:1]  # the full reading names the fault
             self._doubt = text if len(set(readings.values())) > 1 else self._doubt
+        if self.zoned and self.midnights:
+            moments = filter(None, map(self.forms[0].read, dated))
+            self.midnights = all(moment.time() == time() for moment in moments)
 
     def _take_type(self, kind: arrow.DataType) -> None:
         column = self.column
@@ -138,6 +150,7 @@ class Cells:
             self.in_words = column.kind == "boolean" and truth
         elif forms := spelling.date_forms(text):
             column.kind, column.limits, self.forms = "date", _CALENDAR, forms
+            self.zoned = spelling.offset_of(text) is not None
         elif truth and not self.words:
             column.make_boolean()
             self.in_words = True
@@ -146,8 +159,10 @@ class Cells:
         else:
             column.kind = "category"
 
-    def end_sniffing(self) -> None:
-        column = self.column
+    def end_sniffing(self, by_calendar: bool) -> None:
+        """With `by_calendar`, the times of a zone stand for its days, whatever their length."""
+        column, self.local = self.column, self.zoned and by_calendar
+        column.zone = None if self.local else column.zone
         if len(self.forms) > 1 and self._doubt:
             raise InputError(
                 f"in the column {column.name!r}, {self._doubt!r} may give the day or the month "
@@ -172,6 +187,7 @@ class Cells:
             numbers = np.array([self._read(text, missing) for text in texts], np.float64)[places]
         elif types.is_date(kind) or types.is_timestamp(kind) or types.is_duration(kind):
             array = array.cast(arrow.timestamp("s")) if types.is_date(kind) else array
+            array = compute.local_timestamp(array) if self.local else array
             numbers = _floats(array.cast(arrow.int64())) / _TICKS[array.type.unit]
         else:
             numbers = _floats(array)
@@ -188,7 +204,7 @@ class Cells:
         if self.column.kind == "category":
             if self._is_missing(text, missing):
                 return math.nan
-            if len(self.texts) > MOST_CATEGORIES:
+            if len(self.texts) == MOST_CATEGORIES and text not in self.texts:
                 raise InputError(
                     f"{self.column.name!r} has over the limit of {MOST_CATEGORIES:,} categories"
                 )
@@ -198,7 +214,9 @@ class Cells:
         if self.in_words:
             return spelling.TRUTHS.get(text.lower(), math.inf)
         moment = self.forms[0].read(text) if self.forms else None
-        return spelling.seconds(moment) if moment else math.inf
+        if moment is None:
+            return math.inf
+        return spelling.seconds(moment.replace(tzinfo=None) if self.local else moment)
 
     def variables(self, raw: Floats) -> Floats:
         if self.column.kind == "category":
@@ -225,8 +243,9 @@ class Cells:
         column = self.column
         if column.kind == "date":
             form = (self.forms or [spelling.DateForm(None)])[0]
-            seconds = (variables * int(column.step)).tolist()
-            return [form.write(time, column.example) for time in seconds]
+            ahead = (self.local and spelling.offset_of(column.example)) or 0
+            seconds = (variables * int(column.step) - ahead).tolist()
+            return [form.write(second, column.example) for second in seconds]
         if self.in_words:
             return [spelling.truth_like(column.example, bool(value)) for value in variables]
         if column.kind in ("category", "duration") or column.step != 1:
@@ -250,7 +269,13 @@ class Cells:
             seconds, ticks = variables * int(step), _TICKS[kind.unit]
             whole = np.floor(seconds)
             parts = np.rint(np.round(seconds - whole, 6) * ticks).astype(np.int64)
-            return arrow.array(whole.astype(np.int64) * ticks + parts).cast(kind)
+            counts = arrow.array(whole.astype(np.int64) * ticks + parts)
+            if self.local:  # where clocks change at midnight, the first moment of the day
+                clock = counts.cast(arrow.timestamp(kind.unit))
+                counts = compute.assume_timezone(
+                    clock, kind.tz, ambiguous="earliest", nonexistent="latest"
+                )
+            return counts.cast(kind)
         if types.is_decimal(kind):
             power = 0 if step == 1 else -kind.scale
             return arrow.array([f"{int(count)}e{power}" for count in variables]).cast(kind)

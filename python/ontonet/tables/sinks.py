@@ -5,14 +5,14 @@ import math
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as arrow
 from pyarrow import parquet
 
-from ontonet.errors import InputError, import_extra
+from ontonet.errors import InputError, import_extra, located
 from ontonet.io.cells import to_csv
 from ontonet.tables.cells import Edit, Edits
 from ontonet.tables.frames import Frame
@@ -141,17 +141,14 @@ def _is_xlsx(stream: BinaryIO) -> bool:
         return "xl/workbook.xml" in archive.namelist()
 
 
-def _put(cell: Any, value: Any) -> Any:
-    """Text stays text, though it begins with =."""
+def _for_cell(value: Any) -> Any:
+    """What a cell cannot hold as it is becomes text."""
     plain = isinstance(value, str | int | float | datetime.date | datetime.timedelta | None)
     odd = isinstance(value, float) and not math.isfinite(value)
     value = value if plain and not odd and not getattr(value, "tzinfo", None) else str(value)
     if isinstance(value, str) and (found := re.search(r"[\0-\b\v\f\x0e-\x1f]", value)):
         raise InputError(f"a workbook cannot hold the character {found[0]!r}, in {value[:40]!r}")
-    cell.value = float(value) if isinstance(value, float) else value
-    if isinstance(value, str):
-        cell.data_type = "s"
-    return cell
+    return float(value) if isinstance(value, float) else value
 
 
 def _write_workbook(stream: BinaryIO, names: list[str], tables: Iterator[arrow.Table]) -> None:
@@ -162,7 +159,9 @@ def _write_workbook(stream: BinaryIO, names: list[str], tables: Iterator[arrow.T
         if line > SHEET_ROWS or len(row) > SHEET_COLUMNS:
             raise InputError(f"a sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} cells")
         for place, value in enumerate(row, 1):
-            _put(book.active.cell(line, place), value)
+            cell = book.active.cell(line, place, _for_cell(value))
+            if isinstance(cell.value, str):
+                cell.data_type = "s"  # text stays text, though it begins with =
     book.save(stream)
 
 
@@ -170,31 +169,29 @@ def _edit_workbook(
     stream: BinaryIO, source: TextSource, survey: Survey, repaired: Repaired, *, macros: bool
 ) -> None:
     """In a changed row, the formulas of ruled columns give way to the values that were judged."""
-    openpyxl = import_extra("openpyxl", "excel")
+    for library in "openpyxl", "lxml":
+        import_extra(library, "excel")
+    from ontonet.io.sheet_edits import Workbook
+
     edited: list[tuple[TextChunk, Edits]] = list(repaired)
-
-    def load(**settings: bool) -> Any:
-        try:
-            return openpyxl.load_workbook(source.stream, rich_text=True, **settings)
-        except MemoryError:
-            raise
-        except Exception as error:  # from zipfile, the XML parser and openpyxl's own checks
-            raise InputError(f"{source.name}: the workbook cannot be edited: {error}") from None
-
-    book, values = load(keep_vba=macros), None
-    sheet = book[source.table.dialect.sheet]
-    for chunk, edits in edited:
-        lines = set[int]()
-        for place, edit in edits.items():
-            new = edit.for_sheet(source.table.dialect.decimal or ".")
-            for row, value, text in zip(chunk.kept[edit.rows], *new, strict=True):
-                lines.add(line := chunk.block.line(int(row)))
-                cell = sheet.cell(line, place + 1)
-                if isinstance(cell, openpyxl.cell.MergedCell):
-                    raise InputError(f"{source.name}: {cell.coordinate} is merged, and must change")
-                _put(cell, text if cell.data_type == "s" and cell.value else value)
-        for cell in (sheet.cell(line, place + 1) for line in lines for place in survey.sources):
-            if cell.data_type == "f":
-                values = values or load(data_only=True)[sheet.title]
-                _put(cell, values[cell.coordinate].value)
+    dialect = source.table.dialect
+    try:
+        book = Workbook(source.stream)
+        sheet = book.sheets[dialect.sheet or ""]
+    except MemoryError:
+        raise
+    except Exception as error:  # from zipfile, the XML parser and openpyxl's own checks
+        raise InputError(f"{source.name}: the workbook cannot be edited: {error!r}") from None
+    with located(source.name):
+        if book.has_macros != macros:
+            raise InputError(f"its kind needs an output that ends in .xls{'xm'[book.has_macros]}")
+        for chunk, edits in edited:
+            for place, edit in edits.items():
+                new = edit.for_sheet(dialect.decimal or ".")
+                for row, value, text in zip(chunk.kept[edit.rows], *new, strict=True):
+                    line = chunk.block.line(int(row))
+                    value = text if sheet.holds_text(line, place + 1) else value
+                    sheet.put(line, place + 1, _for_cell(value))
+        for line, place in product({line for line, _ in sheet.changed}, survey.sources):
+            sheet.freeze(line, place + 1)
     book.save(stream)

@@ -63,6 +63,12 @@ def date_forms(cell: str) -> list[DateForm]:
     return [form for form in map(DateForm, [None, *_DAYS]) if form.read(cell)]
 
 
+def offset_of(cell: str) -> float | None:
+    """The seconds by which the zone that a time names is ahead of UTC."""
+    offset = (moment := DateForm(None).read(cell)) and moment.utcoffset()
+    return None if offset is None else offset.total_seconds()
+
+
 def seconds(moment: datetime) -> float:
     """Since 1970. A time without a zone counts as UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()

@@ -74,9 +74,10 @@ class Survey:
                 unknown[source].sniff(array, chunk.missing)
             if all(cells.is_known for cells in self.cells):
                 break
+        by_calendar = all(cells.midnights for cells in self.cells)
         for cells in self.cells:
             cells.type = cells.type or arrow.null()
-            cells.end_sniffing()
+            cells.end_sniffing(by_calendar)
             cells.binary &= cells.column.kind in ("number", None) and cells.column.step == 1
 
     def raw(self, chunk: Chunk) -> list[Floats]:
