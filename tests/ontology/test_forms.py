@@ -180,3 +180,11 @@ def test_a_workbook(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
     assert edges(on.Ontology.read(tmp_path / "t.xlsx")) == EDGES
+
+
+def test_a_header_of_three_words_over_pairs(tmp_path):
+    (tmp_path / "pairs.txt").write_text("Level 1,Level -1 -1\nAnimal -1\nPlant -1\n")
+    with pytest.raises(on.InputError, match="more than two words"):
+        on.Ontology.read(tmp_path / "pairs.txt", header=True)
+    with pytest.raises(on.InputError, match="one character"):
+        on.Ontology.read(tmp_path / "pairs.txt", separator="space")

@@ -42,6 +42,11 @@ class Options:
     decimal: str | None = None
     sheet: str | None = None
 
+    def __post_init__(self) -> None:
+        mark = self.separator
+        if mark is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
+            raise InputError(f"separator must be one character, such as ';'; got {mark!r:.40}")
+
 
 @dataclass(frozen=True)
 class Kind:

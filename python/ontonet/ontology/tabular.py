@@ -141,8 +141,9 @@ def _check_words(table: _Rows) -> None:
     """Spaces separate only where each line is a pair, or a root."""
     advice = "put a tab or a comma between the names"
     if len(table.names) > 2:
-        wide = next(k for k, row in enumerate(table.rows) if row[2])
-        raise table.fault(wide, f"more than two words; {advice}")
+        if wide := [k for k, row in enumerate(table.rows) if any(row[2:])]:
+            raise table.fault(wide[0], f"more than two words; {advice}")
+        raise InputError(f"{table.source}: the header has more than two words; {advice}")
     words = [cell for row in table.rows for cell in row if cell]
     if "" in table.column(-1) and len(set(words)) == len(words):
         raise table.fault(0, f"the lines may be pairs or names of two words; {advice}")
