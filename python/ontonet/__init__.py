@@ -4,18 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ontonet.errors import InputError
-from ontonet.labels.place import place_labels
-from ontonet.learning.history import History
-from ontonet.learning.metrics import forgetting_scores, hierarchical_scores
-from ontonet.learning.toy import toy_world
-from ontonet.logos.curvature import forman_curvature, node_curvature
-from ontonet.logos.graphs import SemanticGraph, plot_curvature
-from ontonet.logos.loop import Logos, LogosResult, deep_delta
-from ontonet.logos.tasks import Observed, paper_task
-from ontonet.logos.tuning import Tuned, tune
 from ontonet.ontology.graph import Ontology
 from ontonet.progress import Progress
-from ontonet.projector import Batch, Projector
 from ontonet.rules.base import Rule
 from ontonet.rules.clearance import Clearance
 from ontonet.rules.coherence import Coherent
@@ -42,31 +32,60 @@ from ontonet.rules.relations import (
 )
 from ontonet.rules.states import Exclusive, Implies, Linear, NormBound
 from ontonet.rules.walls import AgainstWall
-from ontonet.scenes.documents import scene_from_dict, scene_to_dict
-from ontonet.scenes.files import read_scenes, write_scenes
 from ontonet.scenes.objects import Some
 from ontonet.scenes.result import Conflict, Result, Status, Violation, Walkway
 from ontonet.scenes.scene import Scene
-from ontonet.scenes.schema import scene_schema
 from ontonet.scenes.solve import check, repair, repair_many
-from ontonet.scores import coherent_scores
 
 if TYPE_CHECKING:
+    from ontonet.labels.place import place_labels
     from ontonet.learning.classifier import OntologyClassifier
+    from ontonet.learning.history import History
+    from ontonet.learning.metrics import forgetting_scores, hierarchical_scores
+    from ontonet.learning.toy import toy_world
+    from ontonet.logos.curvature import forman_curvature, node_curvature
+    from ontonet.logos.graphs import SemanticGraph, plot_curvature
+    from ontonet.logos.loop import Logos, LogosResult, deep_delta
+    from ontonet.logos.tasks import Observed, paper_task
+    from ontonet.logos.tuning import Tuned, tune
+    from ontonet.projector import Batch, Projector
+    from ontonet.scenes.documents import scene_from_dict, scene_to_dict
+    from ontonet.scenes.files import read_scenes, write_scenes
+    from ontonet.scenes.schema import scene_schema
+    from ontonet.scores import coherent_scores
     from ontonet.tables.repair import TableResult, check_table, repair_table
 else:
-    # scikit-learn and Arrow take a second to import, and scenes need neither.
+    # A program waits only for what it uses. scikit-learn and Arrow alone take a second to import.
     _LAZY = {
-        "OntologyClassifier": "learning.classifier",
-        **dict.fromkeys(["TableResult", "check_table", "repair_table"], "tables.repair"),
+        "labels.place": ["place_labels"],
+        "learning.classifier": ["OntologyClassifier"],
+        "learning.history": ["History"],
+        "learning.metrics": ["forgetting_scores", "hierarchical_scores"],
+        "learning.toy": ["toy_world"],
+        "logos.curvature": ["forman_curvature", "node_curvature"],
+        "logos.graphs": ["SemanticGraph", "plot_curvature"],
+        "logos.loop": ["Logos", "LogosResult", "deep_delta"],
+        "logos.tasks": ["Observed", "paper_task"],
+        "logos.tuning": ["Tuned", "tune"],
+        "projector": ["Batch", "Projector"],
+        "scenes.documents": ["scene_from_dict", "scene_to_dict"],
+        "scenes.files": ["read_scenes", "write_scenes"],
+        "scenes.schema": ["scene_schema"],
+        "scores": ["coherent_scores"],
+        "tables.repair": ["TableResult", "check_table", "repair_table"],
     }
 
     def __getattr__(name):
         if name in ("torch", "jax"):
             return import_module(f"ontonet.{name}")
-        if name not in _LAZY:
-            raise AttributeError(f"module 'ontonet' has no attribute {name!r}")
-        return getattr(import_module(f"ontonet.{_LAZY[name]}"), name)
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"ontonet.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'ontonet' has no attribute {name!r}")
+
+    def __dir__():
+        return [*__all__, "__version__"]
 
 
 __version__ = "0.2.0"
