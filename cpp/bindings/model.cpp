@@ -260,6 +260,8 @@ void bind_structure(py::module_& module) {
            })
       .def("apart", [](Structure& s, H a, H b,
                        H gap) { add_all(s, {Verb::apart}, {.a = a, .b = b, .lower = gap}); })
+      .def("parted", [](Structure& s, H a, H b,
+                        H gap) { add_all(s, {Verb::parted}, {.a = a, .b = b, .lower = gap}); })
       .def("in_shape", [](Structure& s, H a,
                           H b) { add_all(s, {Verb::in_shape}, {.a = a, .b = b, .lower = 0.0}); })
       .def("in_ball", [](Structure& s, H a, H b) { add_all(s, {Verb::in_ball}, {a, b}); })

@@ -151,7 +151,8 @@ class Builder {
       case Verb::gap:
         return gap(term, into);
       case Verb::apart:
-        if (structure_.is_exempt(s.a, s.b)) return;
+      case Verb::parted:
+        if (s.verb == Verb::apart && structure_.is_exempt(s.a, s.b)) return;
         if ((term.strip = s.strip_a)) return gap(term, into);
         return problem_.keep_apart(term, [&](const Term& made) { add(made, into); });
       case Verb::in_shape:

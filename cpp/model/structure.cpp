@@ -65,7 +65,8 @@ void Structure::add(Statement statement) {
   require(!finished, "the structure is finished");
   if (verb < Verb::rows) {
     const bool paired = in_frame || verb == Verb::gap || verb == Verb::apart ||
-                        verb == Verb::in_shape || verb == Verb::in_ball || verb == Verb::bearing;
+                        verb == Verb::parted || verb == Verb::in_shape || verb == Verb::in_ball ||
+                        verb == Verb::bearing;
     const bool placed = verb == Verb::apart || verb == Verb::radial;
     const int others = count + (placed ? static_cast<int>(obstacles.size()) : 0);
     require(a >= 0 && a < count && b >= (paired ? 0 : kNone) && b < others, "no such object");

@@ -15,6 +15,7 @@ enum class Verb : std::uint8_t {
   radial,      // the length of `second` coordinates from `first`, less b's
   gap,         // between the surfaces
   apart,       // by `lower`, unless the pair is exempt
+  parted,      // the same, even if it is
   in_shape,    // in plan, a keeps off what b's shape leaves free of its box
   in_ball,     // a lies in ball b
   heading,     // a's yaw is b's plus nx, to within `upper` degrees

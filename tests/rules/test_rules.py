@@ -252,3 +252,13 @@ def test_a_convex_curved_conflict_is_proved():
 def test_a_bad_rule_names_its_fault(rule, message):
     with pytest.raises(on.InputError, match=message):
         on.Scene(np.eye(2), names=["a", "b"], rules=[rule()])
+
+
+@pytest.mark.parametrize(("start", "end"), [(0.9, 0.75), (1.1, 1.25), (0.2, 0.2), (3, 3)])
+def test_an_object_that_may_be_inside_another_does_not_cut_its_wall(start, end):
+    rules = [on.NoOverlap(), on.AnyOf(on.Inside(0, 1), on.Within([-9, -9], [9, 9]))]
+    scene = on.Scene([[start, 0], [0, 0]], sizes=[[0.5, 0.5], [2, 2]], locked=[False, True])
+    result = on.repair(scene.replace(rules=rules))
+    assert result.status == "optimal" and result.positions[0] == pytest.approx([end, 0])
+    assert len(on.check(scene.replace(rules=rules))) == (start != end)
+    assert on.repair(scene.replace(rules=[on.NoOverlap(allow=[(0, 1)]), rules[1]])).cost == 0

@@ -12,9 +12,8 @@ from ontonet.rules.regions import FEW_OBJECTS, MOST_TERMS, Within, keep_inside
 from ontonet.rules.walls import all_walls, holds, rooms_among
 from ontonet.scenes.lowering import INF, NEAR_FACE, Lowering
 from ontonet.scenes.objects import TURNS, Objects
-from ontonet.scenes.outlines import placed
 from ontonet.scenes.polygon import Polygon
-from ontonet.scenes.shapes import Shape, outside_of
+from ontonet.scenes.shapes import Shape
 
 FACES = {"front": (1, 1), "back": (1, -1), "left": (0, -1), "right": (0, 1)}  # axis and sense
 
@@ -84,11 +83,9 @@ class _Room:
         self.outside: tuple[Shape, Floats] | None = None
         if room.polygon is not None:
             plan = Polygon(room.polygon)
-            outer = [wall for wall in plan.walls if plan.is_outer(wall)]
+            outer, inner = plan.sides
             self.walls = outer + self.walls[len(plan.walls) :]
-            if len(outer) < len(plan.walls):
-                middle = (plan.corners.min(axis=0) + plan.corners.max(axis=0)) / 2
-                self.outside = outside_of(placed(plan.geometry, -middle)), middle
+            self.outside = plan.outside() if inner else None
 
     def hold(self, to: Lowering, owner: int) -> None:
         member = np.array([owner], np.int32)

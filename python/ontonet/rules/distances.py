@@ -1,8 +1,9 @@
 """Rules about how far apart objects are."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain, product
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, combinations, product
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ontonet.checks import Floats, Ints, brief, require, values
 from ontonet.errors import InputError
 from ontonet.rules.base import Numbers, PairRule, Rule, Selector
+from ontonet.rules.containment import keep_in_or_apart, optional_containments
 from ontonet.scenes.lowering import INF, Lowering
 from ontonet.scenes.objects import Objects
 
@@ -37,22 +39,18 @@ class NoOverlap(Rule, word="no_overlap"):
         gap = float(values(self.gap, "gap", 1, least=0).item())
         members = to.objects.select(self.objects)
         allowed, sets = self._allowed(to.objects)
+        optional = to.once(optional_containments)
         if to.depth == 0:
             to.build.group(members, [*chain(*allowed)], [*chain(*sets)], gap)
-            return
-        members = np.unique(members)
-        if len(members) > MOST_IN_CHOICE:
+            if not optional:
+                return
+        elif len(members := np.unique(members)) > MOST_IN_CHOICE:
             raise InputError(f"inside any_of, it may cover at most {MOST_IN_CHOICE} objects")
-        tags = np.stack([members, ~to.objects.class_of[members]], axis=1).tolist()
-        tags = [own[:1] if own[1] == 0 else own for own in tags]  # ~(-1): it has no class
-        holding = defaultdict(list)
-        for member, tag in sets:
-            holding[member].append(tag)
-        tags = [[*own, *chain(*(holding[tag] for tag in own))] for own in tags]
-        exempt = {*allowed, *((b, a) for a, b in allowed)}
-        for i, j in zip(*np.triu_indices(len(members), 1), strict=True):
-            if exempt.isdisjoint(product(tags[i], tags[j])):
-                to.build.apart(members[i], members[j], gap)
+        covers = _covering(to.objects, members, allowed, sets)
+        keep_in_or_apart(to, [pair for pair in optional if covers(*pair)], gap)
+        for a, b in combinations(members.tolist() if to.depth else (), 2):
+            if covers(a, b):
+                to.build.apart(a, b, gap)
 
     def _allowed(self, scene: Objects) -> tuple[TagPairs, TagPairs]:
         """The pairs of tags that may overlap, and each member with the tag of its set.
@@ -79,6 +77,23 @@ class NoOverlap(Rule, word="no_overlap"):
             first, second = map(tag, pair)
             allowed.append((first, second))
         return allowed, sets
+
+
+def _covering(
+    scene: Objects, members: Ints, allowed: TagPairs, sets: TagPairs
+) -> Callable[[int, int], bool]:
+    """Whether a no_overlap keeps two objects apart."""
+    holding, inside = defaultdict(list), set(members.tolist())
+    for member, tag in sets:
+        holding[member].append(tag)
+    exempt = {*allowed, *((b, a) for a, b in allowed)}
+
+    @cache
+    def tags(member: int) -> list[int]:
+        own = [member, ~label] if (label := int(scene.class_of[member])) >= 0 else [member]
+        return [*own, *chain(*(holding[tag] for tag in own))]
+
+    return lambda a, b: {a, b} <= inside and exempt.isdisjoint(product(tags(a), tags(b)))
 
 
 class Distance(PairRule, word="distance"):

@@ -14,7 +14,7 @@ from ontonet.scenes.lowering import CENTRE, INF, NEAR_FACE, NONE, Lowering
 from ontonet.scenes.objects import Objects, is_list
 from ontonet.scenes.outlines import Outline, placed, read_outline, rings_of
 from ontonet.scenes.polygon import Polygon, Wall
-from ontonet.scenes.shapes import Layer, Shape, box_in_plan, outside_of
+from ontonet.scenes.shapes import Layer, Shape, box_in_plan
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}
 NO_TOP_OR_BOTTOM = 0b110000  # an obstacle's open sides: +x, −x, +y, −y, +z, −z, from the right
@@ -125,16 +125,14 @@ class Within(_Region, word="within"):
         """A box or a ball is inside if its centre is, and it crosses no wall."""
         walls = len(room.walls)
         plain = room.is_simple and walls <= MOST_WALLS and walls * len(members) <= MOST_TERMS
-        inner = [wall for wall in room.walls if not room.is_outer(wall)] if plain else []
+        outer, inner = room.sides if plain else ([], [])
         if inner:
             plain = walls <= FEW_WALLS or len(members) <= FEW_OBJECTS
             plain &= not (to.objects.has_shapes and to.objects.is_shaped[members].any())
         if not plain:
-            lower, upper = room.corners.min(axis=0), room.corners.max(axis=0)
-            to.build.box(members, lower, upper)
-            middle = (lower + upper) / 2
-            return to.keep_off(members, outside_of(placed(room.geometry, -middle)), middle)
-        keep_inside(to, members, [wall for wall in room.walls if room.is_outer(wall)], NEAR_FACE)
+            to.build.box(members, room.corners.min(axis=0), room.corners.max(axis=0))
+            return to.keep_off(members, *room.outside())
+        keep_inside(to, members, outer, NEAR_FACE)
         for wall in inner:
             centre = wall.normal * wall.offset + wall.along * (wall.low + wall.high) / 2
             half = [(wall.high - wall.low) / 2, 0, 0]

@@ -156,12 +156,17 @@ class Inside(PairRule, word="inside"):
     physical = True
 
     def relate(self, to: Lowering, a: Ints, b: Ints) -> None:
+        self.enclose(to, a, b)
+        to.build.exempt(a, b, True)
+
+    @staticmethod
+    def enclose(to: Lowering, a: Ints, b: Ints) -> None:
+        """Add what keeps each a[k] within b[k]."""
         round_ = ~to.objects.is_box[b] & (to.objects.dim > 1)
         if to.depth and round_.any() and not round_.all():
             raise InputError("inside a choice, the containers must be all boxes or all balls")
         to.build.in_ball(a[round_], b[round_])
         _enclose(to, a[~round_], b[~round_], min(to.objects.dim, 3), own=True)
-        to.build.exempt(a, b, True)
 
     def permit(self, to: Lowering) -> None:
         to.build.exempt(*pairs(to.objects, self.a, self.b), True)

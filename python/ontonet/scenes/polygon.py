@@ -9,7 +9,8 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Floats, floats
 from ontonet.errors import InputError
-from ontonet.scenes.outlines import has_rings, read_outline, rings_of, simple_parts
+from ontonet.scenes.outlines import has_rings, placed, read_outline, rings_of, simple_parts
+from ontonet.scenes.shapes import Shape, outside_of
 
 MOST_PLAIN = 500  # corners, of which each pair is compared
 
@@ -101,10 +102,19 @@ class Polygon:
             for number, ring in enumerate([part.exterior, *part.interiors]):
                 yield _without_repeats(np.array(ring.coords)), ring.is_ccw == (number == 0)
 
-    def is_outer(self, wall: Wall) -> bool:
-        """Whether the whole room lies on one side of the wall's line."""
-        depth = self.corners @ wall.normal - wall.offset
-        return bool(depth.min() >= -1e-12 * depth.max())
+    @cached_property
+    def sides(self) -> tuple[list[Wall], list[Wall]]:
+        """The outer walls, whose lines have the whole room on one side; and the inner ones."""
+        outer, inner = list[Wall](), list[Wall]()
+        for wall in self.walls:
+            depth = self.corners @ wall.normal - wall.offset
+            (outer if depth.min() >= -1e-12 * depth.max() else inner).append(wall)
+        return outer, inner
+
+    def outside(self) -> tuple[Shape, Floats]:
+        """All that is not the room, measured from its middle; and that middle."""
+        middle = (self.corners.min(axis=0) + self.corners.max(axis=0)) / 2
+        return outside_of(placed(self.geometry, -middle)), middle
 
     def pieces(self) -> Iterator[list[Wall]]:
         """Trapezoids that tile the room, each between two x's and two walls."""
