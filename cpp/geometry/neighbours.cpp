@@ -59,7 +59,7 @@ class Cuts {
   std::vector<double> cuts_{-kInfinity};
 };
 
-struct Entry {
+struct Swept {
   double lower[3], upper[3];  // the sweep's axis first
   int box;
 };
@@ -70,16 +70,16 @@ struct Sweep {
   std::atomic<bool> complete = true;
 
   // A pair belongs to the column that holds the lower corner of its intersection.
-  void run(const std::vector<Entry>& column, double start_u, double start_v,
+  void run(const std::vector<Swept>& column, double start_u, double start_v,
            std::vector<std::pair<int, int>>& pairs) {
     const std::size_t quota = pairs.size() + column.size() * pairs_per_box;
     for (std::size_t i = 0; i < column.size(); ++i) {
-      const Entry& a = column[i];
+      const Swept& a = column[i];
       const double floor_u = a.lower[1] >= start_u ? -kInfinity : start_u;
       const double floor_v = a.lower[2] >= start_v ? -kInfinity : start_v;
       const std::size_t most = std::max(quota, pairs.size() + pairs_per_box / 4);
       for (std::size_t j = i + 1; j < column.size() && column[j].lower[0] <= a.upper[0]; ++j) {
-        const Entry& b = column[j];
+        const Swept& b = column[j];
         if (!((a.lower[1] <= b.upper[1]) & (b.lower[1] <= a.upper[1]) & (b.lower[1] >= floor_u) &
               (a.lower[2] <= b.upper[2]) & (b.lower[2] <= a.upper[2]) & (b.lower[2] >= floor_v))) {
           continue;
@@ -141,7 +141,7 @@ Neighbours find_neighbours(const std::vector<Bounds>& boxes,
   found.pairs = parallel_collect<std::pair<int, int>>(
       context, rows.size(), rows_per_task, [&](int begin, int end, auto& pairs) {
         std::vector<std::pair<double, int>> order;
-        std::vector<Entry> column;
+        std::vector<Swept> column;
         for (int row = begin; row < end; ++row) {
           context.control.interrupted();
           order.clear();

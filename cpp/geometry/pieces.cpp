@@ -1,5 +1,7 @@
 #include "geometry/pieces.hpp"
 
+#include "geometry/segment.hpp"
+
 #include <algorithm>
 
 #include "geometry/separation.hpp"
@@ -13,7 +15,6 @@ constexpr std::size_t kMostRises = 16;  // at which a way out is looked for
 
 thread_local std::int64_t work = 0;
 
-double cross(const Vec2& u, const Vec2& v) { return u.x() * v.y() - u.y() * v.x(); }
 Vec2 outwards(const Vec2& edge) { return -perpendicular(edge).normalized(); }
 
 }  // namespace

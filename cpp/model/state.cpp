@@ -21,8 +21,7 @@ std::vector<Bounds> State::bounds(double margin, const Context& context) const {
     for (int object = begin; object < end; ++object) {
       const Body& body = problem.bodies[object];
       const double skin = body.size < kInfinity ? margin * body.size : 0;  // a zone has no size
-      const Vec3 half = upright_half(body, right(object)).array() + (problem.widest_gap / 2 + skin);
-      boxes[object] = {centre(object) - half, centre(object) + half};
+      boxes[object] = box_at(object, centre(object), skin);
     }
   });
   return boxes;

@@ -41,7 +41,13 @@ class State {
             right(b),          centre(a) - centre(b), problem.space};
   }
 
-  // Each body's upright box, grown by half the widest gap and by `margin` times its size.
+  // A body's upright box if it stood at `at`, grown by half the widest gap and by `margin`.
+  Bounds box_at(int object, const Vec3& at, double margin) const {
+    const Vec3 half = upright_half(problem.bodies[object], right(object)).array() +
+                      (problem.widest_gap / 2 + margin);
+    return {at - half, at + half};
+  }
+  // Each body's where it stands, with `margin` times its size.
   std::vector<Bounds> bounds(double margin, const Context& context) const;
 
  private:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 
 #include "geometry/body.hpp"
 #include "runtime/control.hpp"
@@ -52,6 +53,10 @@ struct Term {
   bool straight() const { return kind <= Kind::plane; }  // f is linear while nothing turns
   bool round() const { return kind == Kind::radial || kind == Kind::gap || kind == Kind::farthest; }
   bool either() const { return kind == Kind::apart || kind == Kind::choice || kind == Kind::whole; }
+  // What tells it from the problem's other terms.
+  auto identity() const {
+    return std::tuple(rule, kind, a, b, first, second, lower, upper, nx, ny);
+  }
   // The bound that a multiplier of this sign pushes against.
   double bound(double sense) const { return sense > 0 ? lower : upper; }
   double excess(double value) const { return std::max(lower - value, value - upper); }

@@ -59,6 +59,11 @@ struct Assessment {
   Assessment(const Problem& problem, Vector state, const Context& context,
              NearPairs* near = nullptr);
 
+  // It is legal, and the other is not, or costs more.
+  bool improves_on(const Assessment& other) const {
+    return audit.feasible && !(other.audit.feasible && other.cost <= cost);
+  }
+
   Vector x;
   Audit audit;
   double cost = kInfinity;  // not counting the terms that nothing can change

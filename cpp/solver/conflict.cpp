@@ -3,7 +3,7 @@
 #include <set>
 
 #include "solver/local/escape.hpp"
-#include "solver/local/replace.hpp"
+#include "solver/local/misfits.hpp"
 #include "solver/local/working_copy.hpp"
 #include "solver/options.hpp"
 #include "solver/search/search.hpp"
@@ -13,9 +13,7 @@ namespace {
 
 using namespace options::conflict;
 
-auto identity(const Term& t) {
-  return std::tuple(t.rule, t.kind, t.a, t.b, t.first, t.second, t.lower, t.upper, t.nx, t.ny);
-}
+using Identities = std::set<decltype(Term().identity())>;
 
 // Refutes the terms alone, if the search can. The proof's core is those of them that it needs.
 Proof refute(const Problem& problem, const Core& terms, Budget& budget, const Context& context) {
@@ -88,12 +86,12 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores, const Con
         self(self, part), part.softness = term.softness;
     }
   };
-  std::set<decltype(identity(Term{}))> blamed;
+  Identities blamed;
   // A blamed pair leaves its group, and gets terms of its own.
   std::set<std::pair<int, int>> pairs;
   for (const Core& core : cores) {
     for (const Term& term : core) {
-      blamed.insert(identity(term));
+      blamed.insert(term.identity());
       const bool of_group = std::ranges::count(problem.groups, term.rule, &Group::rule) > 0;
       if (!of_group || term.b == kNone || !pairs.insert(std::minmax(term.a, term.b)).second)
         continue;
@@ -115,12 +113,12 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores, const Con
     const auto pressed = [&](const Term& term) { return surrounded(term).second != kNone; };
     for (const Term& term : core) {
       if (pressed(term)) excused.insert(surrounded(term));
-      if (std::ranges::any_of(core, pressed)) blamed.erase(identity(term));
+      if (std::ranges::any_of(core, pressed)) blamed.erase(term.identity());
     }
   }
   std::erase_if(soft.terms, [&](const Term& term) { return excused.contains(surrounded(term)); });
   for (Term& term : soft.terms) {
-    if (blamed.contains(identity(term))) loosen(loosen, term);
+    if (blamed.contains(term.identity())) loosen(loosen, term);
   }
   soft.classify();
   return soft;
@@ -128,12 +126,12 @@ Problem soften(const Problem& problem, const std::vector<Core>& cores, const Con
 
 // Whether the state breaks no hard term outside the cores.
 bool is_explained(const Audit& found, const std::vector<Core>& cores) {
-  std::set<decltype(identity(Term{}))> blamed;
+  Identities blamed;
   for (const Core& core : cores) {
-    for (const Term& term : core) blamed.insert(identity(term));
+    for (const Term& term : core) blamed.insert(term.identity());
   }
   return found.complete && std::ranges::all_of(found.violations, [&](const Violation& broken) {
-           return broken.term.soft() || blamed.contains(identity(broken.term));
+           return broken.term.soft() || blamed.contains(broken.term.identity());
          });
 }
 

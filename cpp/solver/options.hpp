@@ -1,4 +1,4 @@
-// Every budget and threshold of the solver. None bears on whether a claim is true, only on how much
+// The solver's budgets and thresholds. None bears on whether a claim is true, only on how much
 // is found, and how soon. Work is counted in units of about one evaluation of one term, and
 // `effort=` scales it. A size is a body's smallest extent.
 #pragma once
@@ -123,6 +123,8 @@ inline constexpr double kNegligibleInRay = 1e-11, kCollapsed = 1e-3;  // of the 
 inline constexpr double kCleanRay = 7e-15, kHeldShare = 1e-6;         // of a column's terms
 inline constexpr double kCleaningDamping = 1e-13;
 
+// Tangents to curves that cannot hold together make each round dearer than the last.
+inline constexpr double kCurvedWork = 200'000'000, kCurvedWorkEach = 100'000;
 inline constexpr int kMostTangentRounds = 80, kIdleRounds = 3;
 inline constexpr double kSettledShare = 1e-3;  // of a curved term's tolerance
 inline constexpr double kSameTangent = 1e-3;   // radians: a newer one replaces it
@@ -151,6 +153,9 @@ inline constexpr double kPackRho = 1, kFirstRho = 10, kPatchRho = 100, kLegalRho
 inline constexpr double kContactRho = 20, kNewtonRho = 1000;  // ceilings while optimising
 inline constexpr double kStallingRho = 1e4, kLargestRho = 1e7;
 inline constexpr int kMostRounds = 150, kPatchRounds = 40, kOptimisingRounds = 30;
+// The objective has settled once a round changes it by this share.
+inline constexpr double kSettledAmongFew = 1e-7, kSettledAmongMany = 3e-5;
+inline constexpr std::size_t kManyRows = 200;
 inline constexpr int kNewtonSteps = 8, kQuasiNewtonSteps = 60;  // in a round
 inline constexpr int kMostIterations = 400;                     // of conjugate gradients
 inline constexpr double kForcing = 0.03;                        // the residual that they leave

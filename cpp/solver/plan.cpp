@@ -6,6 +6,7 @@
 #include "solver/difference/chain.hpp"
 #include "solver/difference/pile.hpp"
 #include "solver/local/local.hpp"
+#include "solver/local/misfits.hpp"
 #include "solver/local/newton.hpp"
 #include "solver/local/replace.hpp"
 #include "solver/options.hpp"
@@ -46,28 +47,37 @@ struct Facts : Traits {
   bool stalled = false;  // the last method's state is not
 };
 
+// What becomes of the state that a method offers, unless it settles the problem.
+enum class Then {
+  go_on,      // the next method begins there
+  look_into,  // and if it is not legal, the method has stalled, and its suspects are tried
+  set_aside,  // it is only kept if it is the best
+  stop,
+};
+
 struct Step {
   Methods name;
   Method* method;
   bool (*suits)(const Facts&);
+  Then then = Then::go_on;
   double share_of_work = 1;
 };
 
 // clang-format off
 constexpr Step kPlan[] = {
-  {method_named("places"), find_hemmed_in, [](const Facts& f) { return f.shapes; }},
+  {method_named("places"), find_hemmed_in, [](const Facts& f) { return f.shapes; }, Then::stop},
   {method_named("chain"),  solve_chain,  [](const Facts& f) { return f.chain; }},
   {method_named("search"), find_nearest, [](const Facts& f) { return f.exact; }},
   // Where it cannot finish, a short search still finds good sides for the methods below.
-  {method_named("search"), find_nearest, [](const Facts& f) { return f.small && !f.exact && (f.searchable || (f.sides && !f.warm)); }, kGuessShare},
+  {method_named("search"), find_nearest, [](const Facts& f) { return f.small && !f.exact && (f.searchable || (f.sides && !f.warm)); }, Then::go_on, kGuessShare},
   {method_named("forest"), solve_pile,   [](const Facts& f) { return f.differences; }},
   {method_named("sparse"), solve_sparse, [](const Facts& f) { return f.one_basin || (f.rows && !f.legal); }},
-  {method_named("local"),  solve_locally, [](const Facts& f) { return !f.legal || !f.differences; }},
+  {method_named("local"),  solve_locally, [](const Facts& f) { return !f.legal || !f.differences; }, Then::look_into},
   // Rules that are hard to meet may be impossible, whatever the weights.
-  {method_named("sparse"), solve_sparse_unweighted, [](const Facts& f) { return !f.legal && (f.weighted || !(f.one_basin || f.rows)) && (f.one_basin || f.rows || f.small); }},
-  {method_named("places"), place_afresh, [](const Facts& f) { return f.stalled && f.basins; }},
+  {method_named("sparse"), solve_sparse_unweighted, [](const Facts& f) { return !f.legal && (f.weighted || !(f.one_basin || f.rows)) && (f.one_basin || f.rows || f.small); }, Then::set_aside},
+  {method_named("places"), place_afresh, [](const Facts& f) { return f.stalled && f.basins; }, Then::set_aside},
   {method_named("escape"), escape_dead_end, [](const Facts& f) { return f.stalled && !(f.legal && (f.shapes || !f.small)); }},
-  {method_named("search"), find_any,     [](const Facts& f) { return !f.legal && f.small && (!f.exact || f.weighted); }, kLastResortShare},
+  {method_named("search"), find_any,     [](const Facts& f) { return !f.legal && f.small && (!f.exact || f.weighted); }, Then::go_on, kLastResortShare},
 };
 // clang-format on
 
@@ -80,9 +90,9 @@ bool consider(const Job& job, Proposal& proposal, Solution& best) {
   auto& near = proposal.memory.near;
   Assessment state(problem, std::move(proposal.x), context, near ? &*near : nullptr);
   const bool legal = state.audit.feasible;
-  const bool better = best.state.audit.feasible
-                          ? legal && state.cost < best.state.cost
-                          : legal || best.suspects.empty() || !proposal.suspects.empty();
+  const bool better =
+      state.improves_on(best.state) ||
+      (!best.state.audit.feasible && (best.suspects.empty() || !proposal.suspects.empty()));
   if (!better) {
     proposal.x = std::move(state.x);
     return legal;
@@ -132,11 +142,9 @@ void try_from(const Job& job, const Vector& x, bool descend, Solution& best) {
     Proposal settled = legal ? settle_locally(from) : solve_locally(from);
     consider(job, settled, found);
     bring_nearer(job, Facts(job), found);
-    best.methods |= found.methods | method_named("local");
+    found.methods |= method_named("local");
   }
-  if (found.state.audit.feasible &&
-      !(best.state.audit.feasible && best.state.cost <= found.state.cost))
-    best.state = std::move(found.state), best.memory = std::move(found.memory);
+  best.absorb(std::move(found));
 }
 
 void finish(const Job& job, Solution& best) {
@@ -194,7 +202,7 @@ Solution run_plan(const Job& job) {
   Solution best;
   Facts facts(job);
   Vector guess;
-  for (const auto& [name, method, suits, share_of_work] : kPlan) {
+  for (const auto& [name, method, suits, then, share_of_work] : kPlan) {
     if (!suits(facts)) continue;
     Job step = job;
     step.search_work *= share_of_work, step.guess = guess.size() ? &guess : nullptr;
@@ -202,12 +210,12 @@ Solution run_plan(const Job& job) {
     best.methods |= name;
     const bool offered = proposal.x.size() > 0, legal = consider(job, proposal, best);
     facts.legal = best.state.audit.feasible;
-    if (!facts.legal && !best.proof.refutes() && method == solve_locally)
+    if (!facts.legal && !best.proof.refutes() && then == Then::look_into)
       refute_suspects(job.problem, best.suspects, best.proof, job.context);
-    if (best.is_settled() || job.context.expired() || (method == find_hemmed_in && offered)) break;
-    if (!offered || method == solve_sparse_unweighted || method == place_afresh) continue;
+    if (best.is_settled() || job.context.expired() || (then == Then::stop && offered)) break;
+    if (!offered || then == Then::set_aside) continue;
     guess = proposal.x.size() ? std::move(proposal.x) : best.state.x;
-    facts.stalled = method == solve_locally && !legal;
+    facts.stalled = then == Then::look_into && !legal;
   }
   if (best.state.x.size() == 0)
     best.state = Assessment(job.problem, job.problem.start, job.context);

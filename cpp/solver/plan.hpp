@@ -25,6 +25,13 @@ struct Solution {
 
   Status status() const { return status_of_moves(state, proof); }
   bool is_settled() const { return status() == Status::optimal || status() == Status::infeasible; }
+  // Takes what is better in another solution of the same problem.
+  void absorb(Solution other) {
+    if (other.state.improves_on(state))
+      state = std::move(other.state), memory = std::move(other.memory);
+    proof.join(std::move(other.proof));
+    methods |= other.methods;
+  }
 };
 
 // Tries a short search on a small problem, which saves splitting it if that settles it.

@@ -45,12 +45,7 @@ Explained solve_from_start(Job job) {
   if (quick.state.audit.feasible && job.search_work <= options::plan::kQuickWork)
     job.search_work = 0;
   Explained whole = split_and_solve(job);
-  Solution& best = whole.solution;
-  best.methods |= quick.methods;
-  if (quick.state.audit.feasible &&
-      !(best.state.audit.feasible && best.state.cost <= quick.state.cost))
-    best.state = std::move(quick.state), best.memory = {};
-  best.proof.join(std::move(quick.proof));
+  whole.solution.absorb(std::move(quick));
   return whole;
 }
 
@@ -99,12 +94,10 @@ Explained solve(const Job& job) {
   while ((context.effort *= 2) <= std::min(job.context.effort, options::plan::kMostEffort) &&
          !best.solution.is_settled() && !context.expired()) {
     Explained next = solve_with_soft_terms(step);
+    // Where neither is legal, the one that had more work has the better conflict.
     const Assessment &old = best.solution.state, &now = next.solution.state;
-    if (old.audit.feasible ? now.audit.feasible && now.cost < old.cost
-                           : now.audit.feasible || !context.expired())
-      std::swap(best, next);
-    best.solution.proof.join(std::move(next.solution.proof));
-    best.solution.methods |= next.solution.methods;
+    if (now.improves_on(old) || !(old.audit.feasible || context.expired())) std::swap(best, next);
+    best.solution.absorb(std::move(next.solution));
   }
   return best;
 }

@@ -24,7 +24,10 @@ class Tangents {
   }
 
   Proposal run() {
-    Budget budget(job_.context, std::numeric_limits<std::int64_t>::max());
+    const auto size = static_cast<double>(problem_.terms.size() + problem_.entries.size());
+    Budget budget(
+        job_.context,
+        job_.context.work(curves_.empty() ? kInfinity : kCurvedWork + kCurvedWorkEach * size));
     Proposal proposal;
     for (int round = 0; round < kMostTangentRounds && !budget.exhausted(); ++round) {
       if (!add_tangents() && round > 0) break;

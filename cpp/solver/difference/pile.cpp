@@ -189,6 +189,11 @@ class Pile {
     return deep;
   }
 
+  bool is_broken(const Link& link, double target) const {
+    return forest_.violation(link) > target + kDrift * (std::abs(forest_.shift(link.plus)) +
+                                                        std::abs(forest_.shift(link.minus)));
+  }
+
   // Enforces rows until none is violated. Small trees merge first, as a merge costs their sizes.
   // A trial fails on a cycle, or once it costs `ceiling`.
   bool enforce_rows(double ceiling = kInfinity) {
@@ -200,11 +205,7 @@ class Pile {
         waiting_[object] = false;
         going &= budget_.spend(1);
         auto enforce = [&](const Link& link, double target) {
-          if (!going ||
-              forest_.violation(link) <= target + kDrift * (std::abs(forest_.shift(link.plus)) +
-                                                            std::abs(forest_.shift(link.minus))) ||
-              is_given_up(link))
-            return;
+          if (!going || !is_broken(link, target) || is_given_up(link)) return;
           if (forest_.tree_size(link.plus) + forest_.tree_size(link.minus) > cap)
             return wake(object);
           parted_ |= is_pair(link);
@@ -216,7 +217,8 @@ class Pile {
         // The worst row first: the others then seldom need to be let go again.
         const Row* worst = nullptr;
         for (double most = 0; const Row& row : rows_[object]) {
-          if (const double miss = forest_.violation(row.link); miss > most)
+          if (const double miss = forest_.violation(row.link);
+              miss > most && is_broken(row.link, row.target))
             most = miss, worst = &row;
         }
         if (worst) {

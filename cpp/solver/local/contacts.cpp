@@ -1,7 +1,6 @@
 #include "solver/local/contacts.hpp"
 
 #include <bit>
-#include <numeric>
 
 #include "runtime/parallel.hpp"
 #include "solver/options.hpp"
@@ -29,14 +28,19 @@ Contacts::Contacts(State& at, bool hard_only, Budget& budget, const Context& con
   }
   const auto count = std::bit_floor(static_cast<unsigned>(problem_.size() / kTileSize));
   tiles.resize(count > 1 && !problem_.ids.empty() ? count + 1 : 1);
+  auto candidate = [&](int index) {
+    const Term& term = problem_.terms[index];
+    return Candidate{index, is_wide(term) ? kNone : term.a, term.b == kNone ? term.a : term.b};
+  };
   if (seam() == 0) {
-    tiles[0].terms.resize(problem_.terms.size());
-    std::iota(tiles[0].terms.begin(), tiles[0].terms.end(), 0);
+    tiles[0].terms.reserve(problem_.terms.size());
+    for (int index = 0; index < std::ssize(problem_.terms); ++index)
+      tiles[0].terms.push_back(candidate(index));
     return;
   }
   tiles_per_object_ = (std::uint64_t{count} << 32) / problem_.size();
   // The terms are in the order of their objects. Any that are not go to the seam, which is safe.
-  std::vector<std::vector<int>> crossing(count);
+  std::vector<std::vector<Candidate>> crossing(count);
   const auto total = std::ssize(problem_.terms);
   std::vector<int> firsts(count + 1, static_cast<int>(total));
   for (int tile = 0, from = 0; tile < seam(); ++tile) {
@@ -47,10 +51,11 @@ Contacts::Contacts(State& at, bool hard_only, Budget& budget, const Context& con
                          rest.begin());
   }
   parallel_for(context_, seam(), [&](int tile) {
+    tiles[tile].terms.reserve(firsts[tile + 1] - firsts[tile]);
     for (int index = firsts[tile]; index < firsts[tile + 1]; ++index) {
-      const Term& term = problem_.terms[index];
-      (!is_wide(term) && tile_of(term.a, term.b) == tile ? tiles[tile].terms : crossing[tile])
-          .push_back(index);
+      const Candidate one = candidate(index);
+      (one.a != kNone && tile_of(one.a, one.b) == tile ? tiles[tile].terms : crossing[tile])
+          .push_back(one);
     }
   });
   for (const auto& terms : crossing)
@@ -129,10 +134,10 @@ void Contacts::admit(Tile& tile, double margin) {
     if ((hard_only_ && term.soft()) || problem_.is_constant(term)) return false;
     return tile.admitted += excess > target, true;
   };
-  std::erase_if(tile.terms, [&](int index) {
+  std::erase_if(tile.terms, [&](Candidate candidate) {
+    const auto [index, a, b] = candidate;
+    if (scanned_ && a != kNone && !(moved_[a] | moved_[b])) return false;
     const Term& term = problem_.terms[index];
-    if (!(!scanned_ || moved_[term.a] || (term.b != kNone && moved_[term.b]) || is_wide(term)))
-      return false;
     if (!is_contact_[index] && is_due(term)) wake(add(term, index));
     return is_contact_[index] != 0;
   });

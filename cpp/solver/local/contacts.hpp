@@ -30,11 +30,15 @@ struct Contact {
 
 class Contacts {
  public:
+  // A term that is not yet a contact, and whose moves can change it; kNone for any object's.
+  struct Candidate {
+    int index, a, b;
+  };
   struct alignas(64) Tile {
     std::pmr::monotonic_buffer_resource memory{8192};
     std::vector<Contact*> contacts, awake, sweeping;
     std::vector<Contact*> woken_seam;
-    std::vector<int> terms;  // not yet contacts
+    std::vector<Candidate> terms;
     std::vector<std::pair<int, int>> pairs;
     int admitted = 0;
     double residual = 0;

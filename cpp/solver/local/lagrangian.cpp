@@ -230,7 +230,7 @@ bool Lagrangian::round(Schedule& schedule, double precision) {
   // stays low while the objective still changes, and after that only the violation matters.
   const bool convex = precision == kConvexPrecision;
   const double change = std::abs(std::exchange(schedule.objective, value_) - value_);
-  const double settled = rows_.size() < 200 ? 1e-7 : 3e-5;
+  const double settled = rows_.size() < kManyRows ? kSettledAmongFew : kSettledAmongMany;
   schedule.finishing |=
       !convex && (change <= settled * value_ || ++schedule.rounds > kOptimisingRounds);
   if (!holds && (solved || stuck) && residual > 0.1 * schedule.residual) {

@@ -29,7 +29,7 @@ Placer::Placer(State& state, const Context& context)
   for (int k = 0; k < 3; ++k) {
     std::vector<double> sides;
     for (int object = 0; object < problem_.size(); object += 1 + problem_.size() / 256) {
-      const Bounds box = box_at(object, Vec3::Zero(), 0);
+      const Bounds box = state_.box_at(object, Vec3::Zero(), 0);
       if (box.upper[k] > 0 && !problem_.bodies[object].obstacle) sides.push_back(2 * box.upper[k]);
     }
     std::ranges::sort(sides);
@@ -39,16 +39,14 @@ Placer::Placer(State& state, const Context& context)
   for (int object = 0; object < problem_.size(); ++object) put_down(object);
 }
 
-Bounds Placer::box_at(int object, const Vec3& centre, double margin) const {
-  const Vec3 half = upright_half(problem_.bodies[object], state_.right(object)).array() +
-                    (problem_.widest_gap / 2 + margin);
-  return {centre - half, centre + half};
+double Placer::share_of_work() const {
+  return context_.effort * (problem_.traits.shapes ? options::places::kWorkOfShapes : 1);
 }
 
 void Placer::put_down(int object) {
   presence_[object] = Presence::standing;
   if (grid_ && !problem_.bodies[object].obstacle)
-    grid_->enter(object, box_at(object, state_.centre(object), 0));
+    grid_->enter(object, state_.box_at(object, state_.centre(object), 0));
 }
 
 bool Placer::can_place(int object) const {

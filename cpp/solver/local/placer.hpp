@@ -32,13 +32,15 @@ class Placer {
   void find_near(int object, const Vec3& centre, double margin, Visit&& visit) {
     if (!grid_) return;
     bool done = false;
-    grid_->find(box_at(object, centre, margin), [&](int other) {
+    grid_->find(state_.box_at(object, centre, margin), [&](int other) {
       return done = other != object && presence_[other] == Presence::standing && visit(other);
     });
     if (!done && held_ != kNone && held_ != object && presence_[held_] == Presence::held)
       visit(held_);
   }
 
+  // What its users' budgets are multiplied by.
+  double share_of_work() const;
   double work() const {
     return work_ + static_cast<double>(work_on_pieces() - earlier_work_) +
            static_cast<double>(places_.work + (grid_ ? grid_->work : 0)) / 4;
@@ -51,7 +53,6 @@ class Placer {
  private:
   enum class Presence : char { standing, lifted, held };
 
-  Bounds box_at(int object, const Vec3& centre, double margin) const;
   bool is_suspended(const Term& term, int object) const;
   double cost_of_move(int object) const;
   double measure(int object, bool tracing);

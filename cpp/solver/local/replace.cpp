@@ -42,10 +42,6 @@ bool is_worth_a_look(const State& state) {
   return far >= kLeastStrayed * all || problem.traits.soft || problem.traits.choices;
 }
 
-double share_of_work(const Problem& problem, const Context& context) {
-  return context.effort * (problem.traits.shapes ? options::places::kWorkOfShapes : 1);
-}
-
 // At a local optimum, an object has a nearer place only beyond something that pushes it. For a box,
 // another side of that must lie within its move of its start. A ball must have gone far.
 std::vector<char> find_doubtful(const State& state, std::span<const Push> pushes) {
@@ -129,15 +125,12 @@ class Improver {
     pose(object) = saved;
     if (problem_.turns(object)) state_.refresh_turn(object);
   }
-  double most_work() const {
-    return options::places::kWorkOfOne * share_of_work(problem_, context_);
-  }
+  double most_work() const { return options::places::kWorkOfOne * placer_.share_of_work(); }
 
   // Moves that pay earn more work.
   void sweep(std::span<const int> objects, double (Improver::*move)(int), Account& account) {
     using namespace options::places;
-    const double base =
-        share_of_work(problem_, context_) * (kMoveWork + kMoveWorkEach * problem_.size());
+    const double base = placer_.share_of_work() * (kMoveWork + kMoveWorkEach * problem_.size());
     for (int object : objects) {
       const double earned = std::min(kMostEarned, 1 + kEarned * account.gain / total_);
       if (account.work > base * earned || context_.expired()) return;
@@ -253,64 +246,6 @@ class Improver {
   std::vector<std::pair<double, int>> partners_;
 };
 
-// Places the objects that break a hard term.
-class Mender {
- public:
-  Mender(const Job& job, const Vector& x)
-      : problem_(job.problem),
-        context_(job.context),
-        state_(problem_, x),
-        placer_(state_, context_),
-        most_(context_.effort * options::places::kWorkAfresh + share_of_work(problem_, context_) *
-                                                                   options::places::kMoveWorkEach *
-                                                                   problem_.size()) {
-    for (int object = 0; object < problem_.size() && !is_spent(); ++object) {
-      if (placer_.can_place(object) && placer_.cost_of(object) == kInfinity)
-        broken_.push_back(object);
-    }
-  }
-
-  std::vector<Core> hemmed_in() {
-    for (int object = 0; object < problem_.size(); ++object) {
-      if (!problem_.bodies[object].fixed) placer_.lift(object);
-    }
-    auto identity = [](const Term& t) { return std::tie(t.rule, t.a, t.b, t.first, t.nx, t.ny); };
-    std::vector<Core> cores;
-    for (int object : broken_) {
-      if (is_spent() || place(object) || !placer_.thorough) continue;
-      Core& core = cores.emplace_back(placer_.blockers);
-      std::ranges::sort(core, {}, identity);
-      core.erase(std::ranges::unique(core, {}, identity).begin(), core.end());
-    }
-    return cores;
-  }
-
-  // The smallest find a place most easily, so they leave first, and come back last.
-  Vector mend() {
-    std::ranges::stable_sort(broken_, {}, [&](int object) {
-      return problem_.bodies[object].arm + problem_.bodies[object].radius;
-    });
-    std::vector<int> lifted;
-    for (int object : broken_) {
-      if (placer_.cost_of(object) == kInfinity) placer_.lift(object), lifted.push_back(object);
-    }
-    for (; !lifted.empty() && !is_spent() && place(lifted.back()); lifted.pop_back())
-      placer_.put_down(lifted.back());
-    return lifted.empty() && !is_spent() ? std::move(state_.x) : Vector();
-  }
-
- private:
-  bool is_spent() const { return placer_.work() > most_ || context_.expired(); }
-  bool place(int object) { return placer_.place(object, kInfinity, most_ / 4) < kInfinity; }
-
-  const Problem& problem_;
-  const Context& context_;
-  State state_;
-  Placer placer_;
-  double most_;
-  std::vector<int> broken_;
-};
-
 }  // namespace
 
 Proposal re_place(const Job& job, std::span<const Push> pushes) {
@@ -320,14 +255,6 @@ Proposal re_place(const Job& job, std::span<const Push> pushes) {
   if (list_strays(state, doubtful).empty()) return {};
   return Improver(state, job.context).run(std::move(doubtful)) ? Proposal{std::move(state.x)}
                                                                : Proposal{};
-}
-
-Proposal place_afresh(const Job& job) { return {Mender(job, *job.guess).mend()}; }
-
-Proposal find_hemmed_in(const Job& job) {
-  std::vector<Core> cores = Mender(job, job.problem.start).hemmed_in();
-  return cores.empty() ? Proposal{}
-                       : Proposal{.x = job.problem.start, .suspects = std::move(cores)};
 }
 
 }  // namespace ontonet
