@@ -29,12 +29,15 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/geometry/*.cpp cpp/model/*.
      cpp/solver/*.cpp cpp/logos/*.cpp cpp/bindings/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "bindings/network.cpp$")
 ontonet_module(_core ${core_sources})
-# Most of a file's compile time goes on Eigen's templates, so each folder is compiled as one.
+# Most of a file's compile time goes on Eigen's templates, so each folder is compiled as one. So are
+# those whose names do not clash.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${core_sources})
   cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  cmake_path(GET folder FILENAME group)
+  string(REGEX REPLACE "^(geometry|proof|logos)$" model group ${group})
+  string(REGEX REPLACE "^(records|labels|walkways)$" search group ${group})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 
 # Eigen fixes its instruction set at compile time, so the network and the dense method are built
@@ -42,6 +45,7 @@ endforeach()
 function(network_module level)
   ontonet_module(_network_${level} cpp/network/network.cpp cpp/network/trainer.cpp
                  cpp/dense/kernel.cpp cpp/bindings/network.cpp)
+  set_target_properties(_network_${level} PROPERTIES UNITY_BUILD ON)
   target_compile_definitions(_network_${level} PRIVATE ONTONET_MODULE=_network_${level})
   # Packets are template arguments, as in Eigen itself.
   target_compile_options(_network_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-ignored-attributes> ${ARGN})
