@@ -13,7 +13,8 @@ BODY = "abl,bax\nbax,cdk\n"
 
 
 def read(text):
-    pairs, weights, _ = read_edges(text.encode(), "e")
+    ends, weights, nodes, _ = read_edges(text.encode(), "e")
+    pairs = [(nodes[a], nodes[b]) for a, b in ends]
     return pairs, None if weights is None else weights.tolist()
 
 

@@ -4,12 +4,13 @@ import warnings
 from typing import Any
 
 import click
+import numpy as np
 
 import ontonet as on
 from ontonet.cli.shell import read_input, require_output, say, write_output
 from ontonet.cli.tables import chosen_options, table_options
 from ontonet.collection import collector_paused
-from ontonet.io.cells import to_csv
+from ontonet.io.cells import inert, to_csv
 from ontonet.logos.curvature import METHODS
 from ontonet.logos.edge_lists import read_edges
 
@@ -37,19 +38,21 @@ def curvature(
     require_output(plot, edge=source)
     if weight and unweighted:
         raise click.UsageError("--weight and --unweighted exclude each other")
-    edges, weights, summary = read_edges(
+    edges, weights, names, summary = read_edges(
         *read_input(source), chosen_options(options), ends or (), weight or not unweighted
     )
     say(summary)
     with warnings.catch_warnings(record=True) as caught:
         if nodes:
-            table = to_csv(["node", "curvature"], on.node_curvature(edges, weights, method).items())
+            means = on.node_curvature(edges, weights, method).values()
+            table = to_csv(["node", "curvature"], zip(names, means, strict=True))
         else:
             values = on.forman_curvature(edges, weights, method).tolist()
-            rows = ((*edge, value) for edge, value in zip(edges, values, strict=True))
-            table = to_csv(["source", "target", "curvature"], rows)
+            sources, targets = np.array(list(map(inert, names)), object)[edges.T].tolist()
+            rows = zip(sources, targets, values, strict=True)
+            table = to_csv(["source", "target", "curvature"], rows, are_inert=True)
         if plot:
-            on.plot_curvature(edges, weights, method, path=plot)
+            on.plot_curvature(np.array(names, object)[edges], weights, method, path=plot)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         say(f"Warning: {message}")
     write_output(output, table)

@@ -88,18 +88,18 @@ def to_numbers(cells: Sequence[str], mark: str) -> Floats:
     return np.array([to_number(cell, mark) for cell in cells], np.float64)
 
 
-def to_csv(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> bytes:
+def inert(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA)
+    return f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.,]*(\de[+-]?\d+)?", cell) else cell
 
-    def inert(cell: Any) -> Any:
-        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA)
-        return (
-            f"'{cell}" if risky and not re.fullmatch(r"[+-][\d.,]*(\de[+-]?\d+)?", cell) else cell
-        )
 
+def to_csv(
+    header: Sequence[str] | None, rows: Iterable[Sequence[Any]], *, are_inert: bool = False
+) -> bytes:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     if header is not None:
         writer.writerow(map(inert, header))
-    writer.writerows(map(inert, row) for row in rows)
+    writer.writerows(rows if are_inert else (map(inert, row) for row in rows))
     return buffer.getvalue().encode()

@@ -4,11 +4,13 @@ import ast
 import copy
 import io
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ontonet.checks import Floats
 from ontonet.errors import InputError, located
@@ -17,6 +19,7 @@ from ontonet.io.layout import INDEX, Row
 from ontonet.io.tables import Kind, Options, Table, few, find_column
 from ontonet.io.text import decode
 from ontonet.io.workbooks import is_workbook
+from ontonet.logos.curvature import HEAVIEST, LIGHTEST
 
 _PAIRS = [  # the words by which the names of the two ends differ; the earlier pair wins
     ("source", "target"), ("source", "destination"), ("source", "dest"), ("src", "dst"),
@@ -40,8 +43,9 @@ _TUPLE = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 
 
 class Edges(NamedTuple):
-    pairs: list[tuple[str, str]]
+    ends: NDArray[np.int64]  # places among the nodes
     weights: Floats | None
+    nodes: list[str]
     summary: str  # what was taken as what
 
 
@@ -72,28 +76,31 @@ def read_edges(
 
     table = _open(stream, source, Kind(knows), options)
     if not table.names:
-        return Edges([], None, f"{source}: no edges")
+        return Edges(np.zeros((0, 2), np.int64), None, [], f"{source}: no edges")
     with located(f"{source}, line {table.top_line}"):
         nodes, weights = _columns(table, ends, weight)
-    pairs, values = list[tuple[str, str]](), [np.zeros(0)]
+    places = defaultdict[str, int](count().__next__)
+    found_ends, values = [np.zeros(0, np.int64)], [np.zeros(0)]
     for block in table.blocks():
         numbers, words = block.read(weights, nodes)
         named = words.astype(bool).T
         filled = named.any(axis=0) | ~np.isnan(numbers).all(axis=1)
         if (lacking := filled & ~named.all(axis=0)).any():
             raise block.fault(int(lacking.argmax()), "an edge needs two nodes")
-        if (light := filled & ~(numbers > 0).all(axis=1)).any():
-            raise block.cell_fault(int(light.argmax()), weights[0], "but a weight must be positive")
-        pairs += zip(*words[filled].T.tolist(), strict=True)
+        if (odd := filled & ~((numbers >= LIGHTEST) & (numbers <= HEAVIEST)).all(axis=1)).any():
+            wanted = f"but a weight must be positive, from {LIGHTEST:g} to {HEAVIEST:g}"
+            raise block.cell_fault(int(odd.argmax()), weights[0], wanted)
+        found_ends.append(np.fromiter(map(places.__getitem__, words[filled].flat), np.int64))
         values.append(numbers[filled].ravel())
+    pairs = np.concatenate(found_ends).reshape(-1, 2)
     summary = (
         f"{source}: {len(pairs):,} edges, {table.summary()}; "
         f"nodes in {few([table.names[k] for k in nodes])}; "
         + (f"weights in {table.names[weights[0]]!r}" if weights else "no weights")
     )
-    if twice := spelt_twice(dict.fromkeys(chain.from_iterable(pairs))):
+    if twice := spelt_twice(places):
         summary += f"\nWarning: {twice} are two nodes"
-    return Edges(pairs, np.concatenate(values) if weights else None, summary)
+    return Edges(pairs, np.concatenate(values) if weights else None, list(places), summary)
 
 
 def _open(stream: io.BytesIO, source: str, kind: Kind, options: Options) -> Table:
