@@ -147,3 +147,10 @@ def test_prediction_in_chunks(monkeypatch):
     x[500, 3] = np.inf
     with pytest.raises(on.InputError, match="row 500, column 3"):
         model.predict_proba(x)
+
+
+def test_a_tail_that_marks_rare_classes_is_left_straight():
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(40), 10)
+    x = np.c_[rng.normal(np.where(y < 2, 12 + 6 * y, 0)), rng.lognormal(y / 10, 2)]
+    assert list(on.OntologyClassifier(steps=1).fit(x, y)._known.intake.bends) == [1]

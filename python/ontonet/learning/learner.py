@@ -292,12 +292,12 @@ class Learner(Model):
 
     def _begun(self, X: Any, y: Any, weights: Any, classes: Any, watch: Watch) -> Self:
         x, recipe = self._rows(X, first=True), Recipe.of(vars(self))
-        check_size(x)
         intake: Warp | Vocabulary
         if stays_sparse(x) and not recipe.zip:
             intake, dense = Vocabulary.about(as_sparse(x)), 0
         else:
             intake, dense = Warp(np.zeros((x := as_dense(x)).shape[1])), x.shape[1]
+        check_size(x)
         network = Network.empty(dense, recipe.depth, recipe.skip, recipe.leak)
         self.target_names_, self._origins, self._changes = None, {}, 0
         known, weights = Knowledge(Catalogue(), intake, network), some_weights(weights, x.shape[0])

@@ -13,7 +13,8 @@ from ontonet.learning.memory import LEVELS, Cells, nearest, unexplained
 from ontonet.learning.rows import Matrix, Singles, for_engine, groups
 from ontonet.learning.scaling import Frame
 
-NOISE = 1.3  # samples spread a little wider than the rows did
+# Samples spread a little wider than the rows did; the more so, the fewer those were.
+NOISE, MOST_NOISE = 1.1, 1.3
 DOUBT = 4  # a class of n rows also gets this / (n + 1) of the variance within other classes
 LEAST_DOUBT = 0.05  # less is not worth drawing
 BALANCE = 0.7  # a class of n rows is drawn in proportion to n to this power
@@ -116,9 +117,10 @@ def _normals(rows: Singles | None, rng: np.random.Generator) -> Singles:
     return rng.standard_normal(0 if rows is None else 65_536 + 4 * rows.shape[1], np.float32)
 
 
-def cell_arrays(cells: Cells, frame: Frame, noise: float, doubts: Floats) -> dict[str, Any]:
-    """What the engine needs to draw from the cells. `doubts` are shares of the usual variance."""
-    deviations = cells.deviations * (noise / frame.unit).astype(np.float32)
+def cell_arrays(cells: Cells, frame: Frame, noise: Floats, doubts: Floats) -> dict[str, Any]:
+    """What the engine needs to draw from the cells. The `noise` of each scales its spread,
+    and its `doubts` are shares of the usual variance."""
+    deviations = cells.deviations * (noise[:, None] / frame.unit).astype(np.float32)
     freedom = np.cumsum(cells.sizes - 1 + 1e-9)
     return {
         "rows": np.zeros((0, len(frame.unit)), np.float32),
@@ -199,7 +201,8 @@ def plan_lesson(
         weights = np.append(weights, sampled[cells.outputs] * cells.masses)
         labels = np.append(outputs, np.where(own, cells.outputs, loose[cells.outputs]))
         doubts = DOUBT / (np.maximum(sizes, masses) + 1)[cells.outputs]
-        arrays = cell_arrays(cells, material.frame, NOISE, doubts) | arrays
+        noise = np.interp(doubts, [0, 0.25], [NOISE, MOST_NOISE])
+        arrays = cell_arrays(cells, material.frame, noise, doubts) | arrays
         # As much again in every direction, for those that no cell has shown yet.
         usual = np.square(cells.deviations / material.frame.unit).mean(axis=1) @ cells.sizes
         doubts *= usual / cells.rows

@@ -22,6 +22,7 @@ MOST_WEIGHTS = 500_000_000
 MOST_GROWTH = 10  # of a feature's unit in one stage; its old weights shrink by any more
 PRIVATE_ROWS = 10  # a centre of fewer rows is replaced as soon as more come
 SPANNING = 500  # the most rows that stand for the earlier ones, in the search for wild cells
+JUDGED_ROWS = 4000  # and about so many, what a bend does to the classes
 EARLY_ROWS = 256  # so many suffice to judge a tail
 
 
@@ -57,7 +58,7 @@ def take_in(before: Knowledge, taught: Taught, recipe: Recipe, rng: np.random.Ge
 
 
 def _check_weights(features: int, outputs: int, before: Knowledge, recipe: Recipe) -> None:
-    width = max(before.network.width, recipe.width_for(before.network))
+    width = max(before.network.width, recipe.width_for(before))
     if features * (width + outputs) + width * (outputs + recipe.depth * width) > MOST_WEIGHTS:
         raise InputError(f"the network would pass the limit of {MOST_WEIGHTS:,} weights")
 
@@ -80,7 +81,9 @@ def _into_cells(
         # A bend distorts the cells that are there already, so it comes early or not at all.
         if early is not None or len(order) >= cells.rows:
             early = np.sort(np.vstack([sample, *[early] * (early is not None)]), axis=0)  # type: ignore[list-item]
-            wanted = wanted.tamed(early) if thorough else wanted
+            if thorough:
+                few = order[:: 1 + len(order) // JUDGED_ROWS]
+                wanted = wanted.tamed(early).sparing(wanted, x[few], taught.marks.indices[few])
             known = replace(known, early=None if thorough and len(early) >= EARLY_ROWS else early)
         warp = wanted.only_at(free, old)
         x = wanted.mended(x, taught.marks.indices)  # also where the lock holds the old fences

@@ -18,7 +18,8 @@ from ontonet.learning.warp import Warp
 POOLED = 10  # rows in a landmark, at least, so that it gives no row away
 PROBES = 4000  # samples that stand for rows yet to come
 QUIRKS = 10  # a cell of so many rows owes half of its shape to chance
-DRIFT = 0.1  # real rows are stranger than the probes, by this share of their spread
+DRIFT = 0.2  # real rows are stranger than the probes, by this share of their spread
+HESITATION = 0.05  # strangeness, for each unit of −log(the top probability)
 EMPTY = 4  # the squared distance of a sparse row with no entry, in allowances
 FADE_FROM = 198  # of LEVELS: the probabilities fade for rows stranger than 99% of the usual
 LEVELS = np.linspace(0, 1, 201)
@@ -26,7 +27,7 @@ LEVELS = np.linspace(0, 1, 201)
 
 @dataclass(frozen=True)
 class Novelty:
-    """Strangeness is the logarithm of a distance, and novelty is its quantile."""
+    """Strangeness is the logarithm of a distance, plus hesitation. Novelty is its quantile."""
 
     unit: Floats  # by feature
     landmarks: Singles  # means of cells, in those units
@@ -62,10 +63,15 @@ class Novelty:
 
     def strangeness(self, known: Knowledge, centred: Singles, outputs: Singles) -> Floats:
         squares = _squared_distances(centred / self.unit, self.landmarks)
-        allowed = self.allowances[(outputs + known.offsets).argmax(axis=1)]
+        scores = outputs + known.offsets
+        allowed = self.allowances[scores.argmax(axis=1)]
         if not isinstance(known.intake, Warp):  # 0 lies amid the landmarks, but is like no row
             squares = np.where(centred.any(axis=1), squares, EMPTY * allowed)
-        return np.asarray(np.log(squares / allowed + 0.01) / 2)
+        found = np.log(squares / allowed + 0.01) / 2
+        if not known.catalogue.several:
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            found += HESITATION * np.log(odds.sum(axis=1))
+        return np.asarray(found)
 
     def fitted(self, strangeness: Floats) -> Self:
         """To rows like the taught ones."""
@@ -73,7 +79,7 @@ class Novelty:
 
     def shares(self, strangeness: Floats) -> Floats:
         """Rows that tie with many, as discrete ones do, are only above those below them all."""
-        return LEVELS[np.searchsorted(self.quantiles, strangeness - 1e-6).clip(max=len(LEVELS) - 1)]
+        return np.asarray(np.interp(strangeness - 1e-6, self.quantiles, LEVELS))
 
     def trust(self, strangeness: Floats) -> Floats:
         """A column: 1 for rows like the taught ones, and towards 0 far from them."""
@@ -85,7 +91,7 @@ class Novelty:
 def _probes(cells: Cells, frame: Frame, rng: np.random.Generator) -> Singles:
     """A new row's variance about the mean of n others is (n + 1) / (n − 1) times theirs. It does
     not keep to their few directions, and a cell of one row borrows a spread from the others."""
-    arrays = cell_arrays(cells, frame, 1.0, 2.0 * (cells.sizes == 1))
+    arrays = cell_arrays(cells, frame, np.ones(len(cells.sizes)), 2.0 * (cells.sizes == 1))
     sizes = cells.sizes[:, None]
     wider, real = np.sqrt((sizes + 1) / np.maximum(sizes - 1, 1)), sizes / (sizes + QUIRKS)
     along = 1 - np.square(cells.residuals)

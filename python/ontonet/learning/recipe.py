@@ -9,7 +9,7 @@ from ontonet.checks import between, flag, thread_count, whole
 from ontonet.errors import InputError, one_of
 
 if TYPE_CHECKING:
-    from ontonet.learning.network import Network
+    from ontonet.learning.knowledge import Knowledge
 
 FULL_SAMPLES = 50_000  # of a stage of full length, at least
 BRIEF_ROWS = 32  # a stage with no more is brief, unless the model has few itself
@@ -86,9 +86,12 @@ class Recipe:
             "table_rate": TABLE_RATE * self.learning_rate, "group": 0, "threads": self.threads,
         } | changes  # fmt: skip
 
-    def width_for(self, network: Network) -> int:
-        """Sparse features are many, and each has a weight for every neuron."""
-        return math.ceil(self.width / 4) if network.tables else self.width
+    def width_for(self, known: Knowledge) -> int:
+        """Sparse features are many, and each has a weight for every neuron. With several labels a
+        row, dropout silences half of the neurons."""
+        if known.network.tables:
+            return math.ceil(self.width / 4)
+        return self.width * (2 if known.catalogue.several else 1)
 
     def is_brief(self, rows: int, known: int, rested: int) -> bool:
         """Whether a stage adds too little to retrain for. `rested` rows were known at the last one

@@ -26,7 +26,7 @@ SHARPENING = 4.0  # of the softmax, for each unit of label smoothing
 PASSES, SPARSE_PASSES, MARKED_PASSES = 35, 8, 100  # over the new rows
 RECALL = 0.6  # learning afresh from the cells alone takes this share of a first stage's steps
 HEAD_START = 0.5  # and learning on from the linear discriminant, this share
-BRIEF_RATE, GENTLE_RATE = 0.13, 0.03  # shares of `learning_rate`
+BRIEF_RATE, GENTLE_RATE, MARKED_RATE = 0.13, 0.03, 2.0  # shares of `learning_rate`
 # The share of a brief stage's samples for each new row, for each new class, and for all of them.
 STRESS, FRESH_STRESS, MOST_STRESS = 1 / 128, 1 / 16, 1 / 8
 WIDE = 2048  # with more dense features, the rate falls in proportion
@@ -167,6 +167,8 @@ class Stage:
 
     def _rate(self) -> float:
         share = GENTLE_RATE if self.known.linear else 1.0
+        if self.known.catalogue.several and not self.network.tables:
+            share = MARKED_RATE
         if self.brief:  # any step churns old answers, so it is firm only where it corrects
             share = BRIEF_RATE if self._is_surprised() else GENTLE_RATE
         return self.recipe.learning_rate * share * min(1, WIDE / max(self.network.features, 1))
@@ -219,10 +221,10 @@ class Stage:
     def _reserve(self, fresh: int) -> None:
         """Wake the dead neurons, and grow if they are too few. Branches get some of their own."""
         recipe, known = self.recipe, self.known
-        shared = (known.capacity or recipe.width_for(self.network)) - self.network.width
+        shared = (known.capacity or recipe.width_for(known)) - self.network.width
         if recipe.freeze and self.network.width:
             needed = min(
-                max(16, round(2.5 * math.sqrt(self.material.added))), recipe.width_for(self.network)
+                max(16, round(2.5 * math.sqrt(self.material.added))), recipe.width_for(known)
             )
             shared = shared if 4 * shared >= needed else needed
         lineages = (

@@ -1,6 +1,7 @@
 """How dense features reach the network, so that wild cells and heavy tails do no harm."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ MARGIN = 1.5  # a fence stands at this many times the bulk's reach
 SLIPS = 0.1  # the share of a column that slips may have
 RARE = 0.02  # wild cells up to this share are mended, and not only clipped
 HEAVY, LEAST_VALUES = 12, 24  # the kurtosis of a heavy tail, and the distinct values that show it
+
+BLUR = 0.02  # a bend may lower the share of the variance that the classes explain by this much
 
 type Pairs = dict[int, tuple[float, float]]  # by feature
 
@@ -166,6 +169,14 @@ class Warp:
         new = {k: _bend_for(ordered[k, : counts[k]]) for k in heavy if k not in self.bends}
         return replace(self, bends=self.bends | new)
 
+    def sparing(self, earlier: Warp, x: NDArray[Any], classes: Ints) -> Self:
+        """Without the new bends that blur the classes, as where a tail is a few classes' mark."""
+        if not (new := [column for column in self.bends if column not in earlier.bends]):
+            return self
+        plain, bent = (_explained(w.warped(x)[:, new], classes) for w in (earlier, self))
+        blurring = set(compress(new, bent < plain - BLUR))
+        return replace(self, bends={k: v for k, v in self.bends.items() if k not in blurring})
+
     def only_at(self, features: Bools, earlier: Warp) -> Self:
         """The other features keep their earlier fences and bends."""
 
@@ -200,6 +211,19 @@ def _are_mistakes(values: NDArray[Any], far: Bools, classes: Ints, old: Bools) -
     usual_for_class = (2 * counts >= sizes) & (counts >= np.where(old, 3, 1))
     few = len(values) <= SLIPS * len(far) or len(np.unique(values)) <= 3
     return bool(len(values) and few and not usual_for_class.any())
+
+
+def _explained(columns: Floats, classes: Ints) -> Floats:
+    """The share of each column's variance that lies between the classes, beyond chance."""
+    _, which, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    present = ~np.isnan(columns)
+    columns = np.where(present, columns - np.nansum(columns, 0) / present.sum(0).clip(1), 0)
+    means = np.zeros((len(sizes), columns.shape[1]))
+    np.add.at(means, which, columns / sizes[which, None])
+    if 2 * len(sizes) > len(which):  # too few rows to tell
+        return np.zeros(columns.shape[1])
+    within = np.square(columns - means[which]).sum(axis=0) / (len(which) - len(sizes))
+    return np.asarray(1 - within / columns.var(axis=0, ddof=1).clip(1e-300))
 
 
 def _bend_for(ordered: Floats) -> tuple[float, float]:
