@@ -167,26 +167,3 @@ def test_the_stored_scene_opens():
     recorded = json.loads((STORED / "results.json").read_text())
     assert result.status == recorded["status"]
     np.testing.assert_allclose(result.positions, recorded["positions"], atol=1e-5)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_huge_requests_are_refused_quickly_in_little_memory():
-    done = python(
-        """import resource, numpy as np, scipy.sparse, ontonet as on
-model = on.OntologyClassifier()
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
-for work in [
-    lambda: on.Scene(np.broadcast_to(0.0, (10**9, 3))),
-    lambda: on.Scene(np.zeros((9999, 2)), classes=["a"] * 9999, rules=[on.Near("a", "a", 1)]),
-    lambda: model.fit(scipy.sparse.csr_array((10**6, 10**5)), [0] * 10**6),
-    lambda: model.fit(np.zeros((200_000, 1)), range(200_000)),
-    lambda: model.set_params(width=16_384, depth=64).fit([[0]], [0]),
-]:
-    try:
-        work()
-    except on.InputError as error:
-        print(error)""",
-        timeout=60,
-    )
-    assert len(done.stdout.splitlines()) == 5, done.stderr

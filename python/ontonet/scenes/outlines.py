@@ -25,6 +25,13 @@ def is_geometry(value: object) -> bool:
     return hasattr(value, "geom_type")
 
 
+def _count_rings(geometry: Any) -> int:
+    """Each repeats its first corner."""
+    import shapely
+
+    return len(shapely.get_rings(shapely.get_parts(geometry)))
+
+
 def read_outline(given: Any, what: str) -> Geometry:
     """From corners, from rings of which the first holds the rest, or from well-known text.
 
@@ -40,8 +47,9 @@ def read_outline(given: Any, what: str) -> Geometry:
                 _from_text(given, what) if isinstance(given, str) else _from_lists(given, what)
             )
     corners = shapely.get_coordinates(geometry)
-    if not 0 < len(corners) <= MOST_CORNERS:
-        raise InputError(f"{what} must have 1 to {MOST_CORNERS:,} corners; got {len(corners):,}")
+    count = len(corners) - (len(corners) > MOST_CORNERS and _count_rings(geometry))
+    if not 0 < count <= MOST_CORNERS:
+        raise InputError(f"{what} must have 1 to {MOST_CORNERS:,} corners; got {count:,}")
     if not (np.abs(corners) <= LARGEST).all():
         raise InputError(f"{what} needs finite corners, within ±{LARGEST:g}")
     if not geometry.is_valid:
