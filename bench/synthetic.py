@@ -8,7 +8,7 @@ from common import duration, heading, memory_of, quick, table, timed, verdict
 import numpy as np
 import scipy.optimize
 from families import make, to_scene, violation
-from peers.general import TOLERANCE, peers_for
+from peers.general import TOLERANCE, osqp, peers_for
 
 import ontonet as on
 
@@ -157,6 +157,17 @@ def special_cases():
         "SciPy's isotonic regression, given the order",
         lambda: scipy.optimize.isotonic_regression(line),
         0.5,
+    )
+
+    dag = make("dag", 17_000 // shrink, SEEDS[0])
+    ordered, runs = to_scene(dag), {rho: osqp(dag, 20, rho) for rho in (5, 10, 20, 40)}
+    rho = min((t, rho) for rho, (x, t) in runs.items() if violation(dag, x) <= TOLERANCE)[1]
+    compare(
+        f"A `dag` of {len(ordered):,}",
+        lambda: solve(ordered),
+        "OSQP, at its best fixed ρ",
+        lambda: osqp(dag, 20, rho),
+        50,
     )
 
     loose = to_scene(make("spheres 0.3", 100_000 // shrink, SEEDS[0]))

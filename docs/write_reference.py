@@ -56,7 +56,7 @@ def members(kind):
     return {
         name: getattr(kind, name)
         for base in reversed(kind.__mro__)
-        if base.__module__.startswith("ontonet") and base.__name__ != "Objects"
+        if base.__module__.startswith("ontonet") and base.__name__ not in ("Objects", "Named")
         for name, value in vars(base).items()
         if not name.startswith(("_", "set_"))
         and (inspect.isroutine(value) or isinstance(value, property | functools.cached_property))

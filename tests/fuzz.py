@@ -21,6 +21,7 @@ import tempfile
 import time
 import traceback
 import warnings
+import zipfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -29,6 +30,7 @@ import pandas as pd
 import safetensors.numpy
 from batches import check_arrays, check_gradients
 from claims import check_clearances, check_mixed_bodies, check_scene, check_shapes
+from click.testing import CliRunner
 from generate import furnished_room, small_scene
 from ontology.test_ontology import FILES
 from planting import CONVEX
@@ -36,6 +38,7 @@ from records import check_language, check_rules
 from shaped import check_outline, shaped_scene
 
 import ontonet as on
+from ontonet.cli import main as command
 from ontonet.cli.data import Wanted, read_data
 from ontonet.learning.files import _digest
 from ontonet.logos.edge_lists import read_edges
@@ -109,6 +112,36 @@ def use_edges(path):
 
 
 @functools.cache
+def workbook():
+    """The parts of one that needs repair, by name."""
+    frame = pd.DataFrame({"a": [1, None, 3], "t": [1, 2, 9], "c": ["=A2", "=SUM(B:B)", "x"]})
+    frame.to_excel(saved := io.BytesIO(), engine="openpyxl", index=False)
+    with zipfile.ZipFile(saved) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def use_part(name, path):
+    with zipfile.ZipFile(book := path.with_name("book.xlsx"), "w") as archive:
+        for key, data in (workbook() | {name: path.read_bytes()}).items():
+            archive.writestr(key, data)
+    (rules := path.with_name("book.rules")).write_text("a == t")
+    words = (
+        "table",
+        "repair",
+        book,
+        "--rules",
+        rules,
+        "-o",
+        path.with_name("out.xlsx"),
+        "--lock",
+        "t",
+    )
+    done = CliRunner().invoke(command, list(map(str, words)), catch_exceptions=False)
+    if done.exit_code == 2:
+        raise on.InputError(done.output)
+
+
+@functools.cache
 def samples():
     """By name: the bytes of a good file, and what to do with one."""
     world, folder = on.toy_world(24), Path(tempfile.mkdtemp())
@@ -143,6 +176,10 @@ def samples():
         "rows.npz": (arrays.getvalue(), use_data),
         "edges.txt": ("a b {'weight': 2, 'kind': 'x'}\nb (0, 1) {'weight': 0.5}\n", use_edges),
         "outline.txt": ("# Classes\n- animal\n  - dog\n- plant\n  1. oak\n", use_ontology),
+        **{
+            Path(name).name: (workbook()[name], functools.partial(use_part, name))
+            for name in ("xl/workbook.xml", "xl/worksheets/sheet1.xml")
+        },
         "edges.csv": ("source,target,weight\na,b,1\nb,c,2.5\nc,a,1\n", use_edges),
     }
     return {k: (v if isinstance(v, bytes) else v.encode(), use) for k, (v, use) in found.items()}

@@ -185,7 +185,7 @@ class _Lagrangian:
         return 0.5 * (move @ move + loads @ loads / self.rho), gradient
 
 
-def osqp(instance, limit):
+def osqp(instance, limit, rho=None):
     """Its set-up is counted, as that is where it factorises."""
     import osqp
 
@@ -204,6 +204,7 @@ def osqp(instance, limit):
         solver.setup(
             identity, np.zeros(size), matrix, lower, upper, eps_abs=TOLERANCE, eps_rel=0,
             verbose=False, max_iter=100_000, time_limit=watch.left, check_termination=10,
+            **({"rho": rho, "adaptive_rho": False} if rho else {}),
         )  # fmt: skip
         if move is not None:
             solver.warm_start(move, np.pad(duals, (0, len(lower) - len(duals))))

@@ -32,9 +32,9 @@ from ontonet.rules.relations import (
 )
 from ontonet.rules.states import Exclusive, Implies, Linear, NormBound
 from ontonet.rules.walls import AgainstWall
-from ontonet.scenes.objects import Some
 from ontonet.scenes.result import Conflict, Result, Status, Violation, Walkway
 from ontonet.scenes.scene import Scene
+from ontonet.scenes.selection import Some
 from ontonet.scenes.solve import check, repair, repair_many
 
 if TYPE_CHECKING:

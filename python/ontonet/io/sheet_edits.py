@@ -24,6 +24,7 @@ CHAIN = "xl/calcChain.xml"  # the order of the formulas, which a spreadsheet mak
 _BEFORE_CALCULATION = "sheets", "functionGroups", "externalReferences", "definedNames"
 
 type Element = etree._Element
+type Cell = tuple[int, int]  # row, column
 
 
 def _coordinate(row: int, column: int) -> str:
@@ -41,36 +42,39 @@ class Sheet:
 
     def __init__(self, root: Element, epoch: datetime.datetime) -> None:
         self.root, self.epoch = root, epoch
+        self._rows: dict[int, Element] = {}
         self.cells = dict(self._numbered())
-        self.changed: set[tuple[int, int]] = set()
-        # A spreadsheet writes a formula that was filled down only once.
-        shared = {f.get("si"): (place, f.text) for place, f in self._formulas() if f.text}
-        self.formulas = {place: f"={f.text}" for place, f in self._formulas() if f.text}
+        self.changed: set[Cell] = set()
+        self.formulas: dict[Cell, str] = {}
+        merged = root.iterfind("{*}mergeCells/{*}mergeCell")
+        self._merged = [CellRange(block.get("ref")) for block in merged]
+        self._spilt: set[Cell] = set()  # the cells of formulas that fill several
+        shared: dict[str | None, Translator] = {}  # a formula that was filled down is written once
         for place, formula in self._formulas():
-            if not formula.text and formula.get("t") == "shared":
-                origin, text = shared[formula.get("si")]
-                moved = Translator(f"={text}", _coordinate(*origin))
-                self.formulas[place] = moved.translate_formula(_coordinate(*place))
-        self._blocks = {
-            CellRange(block.get("ref")): what
-            for path, what in [
-                ("{*}mergeCells/{*}mergeCell", "is merged"),
-                ("{*}sheetData/{*}row/{*}c/{*}f[@t='array']", "is part of an array formula"),
-            ]
-            for block in root.iterfind(path)
-            if ":" in block.get("ref", "")
-        }
+            text, kind = f"={formula.text or '?'}", formula.get("t")
+            if kind == "shared" and formula.text:
+                shared[formula.get("si")] = Translator(text, _coordinate(*place))
+            elif kind == "shared":
+                text = shared[formula.get("si")].translate_formula(_coordinate(*place))
+            elif ":" in formula.get("ref", ""):
+                block = CellRange(formula.get("ref"))
+                if block.size["rows"] * block.size["columns"] > len(self.cells):
+                    raise ValueError(f"the formula in {block} has no values")
+                self._spilt.update(cells := self.cells.keys() & block.cells)
+                self.formulas |= dict.fromkeys(cells, text)
+            self.formulas[place] = text
 
-    def _numbered(self) -> Iterator[tuple[tuple[int, int], Element]]:
+    def _numbered(self) -> Iterator[tuple[Cell, Element]]:
         """A row or a cell with no number follows the one before."""
         line = 0
         for row in self.root.iterfind("{*}sheetData/{*}row"):
             line, column = int(row.get("r", line + 1)), 0
+            self._rows[line] = row
             for cell in row.iterfind("{*}c"):
                 column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else column + 1
                 yield (line, column), cell
 
-    def _formulas(self) -> Iterator[tuple[tuple[int, int], Element]]:
+    def _formulas(self) -> Iterator[tuple[Cell, Element]]:
         found = ((place, cell.find("{*}f")) for place, cell in self.cells.items())
         return ((place, formula) for place, formula in found if formula is not None)
 
@@ -82,9 +86,11 @@ class Sheet:
         """A formula gives way to its value."""
         if self.formulas.pop((row, column), None) is None:
             return
-        (formula,) = (cell := self.cells[row, column]).findall("{*}f")
-        self._require_single(row, column)
-        cell.remove(formula)
+        if (row, column) in self._spilt:
+            raise InputError(f"{_coordinate(row, column)} is in an array formula, and must change")
+        formula = (cell := self.cells[row, column]).findall("{*}f")[0]
+        etree.strip_elements(cell, "{*}f")
+        etree.strip_attributes(cell, "cm")  # the mark of a formula that may spill
         if formula.get("t") == "shared" and formula.text:  # the others need their own now
             for place, other in self._formulas():
                 if other.get("si") == formula.get("si"):
@@ -92,11 +98,16 @@ class Sheet:
                     other.text = self.formulas[place][1:]
 
     def put(self, row: int, column: int, value: Any) -> None:
-        self._require_single(row, column)
+        for block in self._merged:
+            inside = (
+                block.min_row <= row <= block.max_row and block.min_col <= column <= block.max_col
+            )
+            if inside and (row, column) != (block.min_row, block.min_col):
+                raise InputError(f"{_coordinate(row, column)} is merged, and must change")
         self.freeze(row, column)
         cell = self._cell(row, column)
         del cell[:]
-        cell.attrib.pop("t", "")
+        etree.strip_attributes(cell, "t", "vm")
         if isinstance(value, str):
             cell.set("t", "inlineStr")
             _child(_child(cell, "is"), "t", value)
@@ -108,20 +119,12 @@ class Sheet:
             _child(cell, "v", repr(float(to_excel(value, self.epoch) if timed else value)))
         self.changed.add((row, column))
 
-    def _require_single(self, row: int, column: int) -> None:
-        for block, what in self._blocks.items():
-            inside = block.min_row <= row <= block.max_row
-            shown = (row, column) == (block.min_row, block.min_col) and what == "is merged"
-            if inside and block.min_col <= column <= block.max_col and not shown:
-                raise InputError(f"{_coordinate(row, column)} {what}, and must change")
-
     def _cell(self, row: int, column: int) -> Element:
         """One that was empty gets the format of its column, without which a date is a number."""
         if (cell := self.cells.get((row, column))) is None:
-            others = (k for k in range(1, 16_385) if (row, k) in self.cells)
-            parent = self.cells[row, first := next(others)].getparent()
-            assert parent is not None
-            before = [self.cells[row, k] for k in range(first, column) if (row, k) in self.cells]
+            if (parent := self._rows.get(row)) is None:
+                raise InputError(f"the sheet has no row {row}, though it has cells there")
+            before = [k for k in range(column) if (row, k) in self.cells]
             cell = self.cells[row, column] = _child(parent, "c", r=_coordinate(row, column))
             parent.insert(len(before), cell)
         if not len(cell) and cell.get("s") is None:
@@ -135,6 +138,7 @@ class Workbook:
     def __init__(self, stream: BinaryIO) -> None:
         self._archive = zipfile.ZipFile(stream)
         self._parts: dict[str, Element] = {}
+        self.has_macros = any("macroEnabled" in p.get("ContentType", "") for p in self._part(TYPES))
         settings = self._part(BOOK).find("{*}workbookPr")
         mac = settings is not None and settings.get("date1904") in ("1", "true")
         links = {link.get("Id"): link.get("Target", "") for link in self._part(LINKS)}
@@ -148,13 +152,9 @@ class Workbook:
             if key.endswith("}id")
         }
 
-    @property
-    def has_macros(self) -> bool:
-        return any("macroEnabled" in part.get("ContentType", "") for part in self._part(TYPES))
-
     def _part(self, name: str) -> Element:
         if name not in self._parts:
-            parser = etree.XMLParser(resolve_entities=False)
+            parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
             self._parts[name] = etree.fromstring(self._archive.read(name), parser)
         return self._parts[name]
 
@@ -177,13 +177,8 @@ class Workbook:
             (name, *cell): text for name in sheets for cell, text in sheets[name].formulas.items()
         }
         for name, row, column in affected(formulas, changed):
-            cell = sheets[name].cells[row, column]
-            (formula,) = cell.findall("{*}f")
-            spilt = formula.get("ref") if formula.get("t") == "array" else None
-            for place in CellRange(spilt).cells if spilt else [(row, column)]:
-                if (outdated := sheets[name].cells.get(place)) is not None:
-                    etree.strip_elements(outdated, "{*}v")
-                    outdated.attrib.pop("t", "")
+            etree.strip_elements(cell := sheets[name].cells[row, column], "{*}v")
+            cell.attrib.pop("t", "")
         if (calculation := book.find("{*}calcPr")) is None:
             earlier = [part for part in book if etree.QName(part).localname in _BEFORE_CALCULATION]
             earlier[-1].addnext(calculation := _child(book, "calcPr"))

@@ -14,7 +14,8 @@ from ontonet.checks import LARGEST, Floats, Ints, between, brief, positive
 from ontonet.errors import ArgumentError, InputError, unknown
 from ontonet.ontology.graph import Ontology
 from ontonet.scenes.lowering import Lowering, pairs
-from ontonet.scenes.objects import Objects, Some
+from ontonet.scenes.objects import Objects
+from ontonet.scenes.selection import Some
 
 # From Python any array will do. At run time these say what a file may hold.
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from ontonet.checks import Ints, floats, values
 from ontonet.errors import InputError, one_of
 from ontonet.rules.base import NOBODY, Numbers, PairRule, Rule
 from ontonet.scenes.lowering import CENTRE, INF, Lowering
-from ontonet.scenes.objects import TURNS, Objects, without_some
+from ontonet.scenes.objects import TURNS, Objects
+from ontonet.scenes.selection import without_some
 
 
 class Facing(PairRule, word="facing"):

@@ -11,9 +11,10 @@ from ontonet.errors import InputError
 from ontonet.rules.base import Corner, Numbers, Rule, Selector
 from ontonet.rules.parameter import Parameter
 from ontonet.scenes.lowering import CENTRE, INF, NEAR_FACE, NONE, Lowering
-from ontonet.scenes.objects import Objects, is_list
+from ontonet.scenes.objects import Objects
 from ontonet.scenes.outlines import Outline, placed, read_outline, rings_of
 from ontonet.scenes.polygon import Polygon, Wall
+from ontonet.scenes.selection import is_list
 from ontonet.scenes.shapes import Layer, Shape, box_in_plan
 
 WALL_NORMALS = {"left": (1, 0), "right": (-1, 0), "back": (0, 1), "front": (0, -1)}

@@ -11,7 +11,7 @@ import numpy as np
 from ontonet.errors import InputError, unknown
 from ontonet.ontology.graph import Ontology
 from ontonet.rules.base import Axis, Rule
-from ontonet.scenes.objects import without_some
+from ontonet.scenes.selection import without_some
 
 MOST_ONTOLOGIES = 64  # kept for later scenes; a stream may bring any number
 MOST_SUGGESTED = 1000  # classes remembered, to suggest one for a misspelt word

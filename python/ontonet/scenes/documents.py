@@ -18,10 +18,11 @@ from ontonet.rules.logic import DEEPEST
 from ontonet.rules.states import triplets
 from ontonet.scenes.books import RuleBook
 from ontonet.scenes.keys import Document, fold_keys, misspelt, reworded, tidy
-from ontonet.scenes.objects import AXES, TURNS, Some
+from ontonet.scenes.objects import AXES, TURNS
 from ontonet.scenes.outlines import Outline, is_geometry, write_outline
 from ontonet.scenes.result import Result
 from ontonet.scenes.scene import Scene
+from ontonet.scenes.selection import Some
 
 type Locks = bool | str | list[str | bool] | None
 

@@ -9,7 +9,8 @@ import numpy as np
 from ontonet import _core
 from ontonet.checks import Bools, Floats, Ints
 from ontonet.errors import InputError, located
-from ontonet.scenes.objects import TURNS, Objects, Some, without_some
+from ontonet.scenes.objects import TURNS, Objects
+from ontonet.scenes.selection import Some, without_some
 from ontonet.scenes.shapes import Shape, compiled
 
 if TYPE_CHECKING:

@@ -10,8 +10,9 @@ from ontonet.rules.base import RULES, Rule
 from ontonet.rules.states import Triplets
 from ontonet.scenes.documents import ObjectEntry, PartEntry, SceneEntry
 from ontonet.scenes.keys import Document
-from ontonet.scenes.objects import TURNS, Some
+from ontonet.scenes.objects import TURNS
 from ontonet.scenes.result import Status
+from ontonet.scenes.selection import Some
 from ontonet.scenes.small_schema import small_schema
 
 _RULE_LIST = {"type": "array", "items": {"$ref": "#/$defs/rule"}}
