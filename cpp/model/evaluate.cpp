@@ -6,7 +6,8 @@
 
 namespace ontonet {
 
-Slope body_slope(const Term& term, const State& state) {
+// Out of line, or a flattened caller would take in all of the geometry.
+[[gnu::noinline]] Slope body_slope(const Term& term, const State& state) {
   switch (term.kind) {
     case Kind::plane:
       return plane(term, state);
