@@ -11,6 +11,7 @@ from pathlib import Path
 
 import fuzz
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import ontonet as on
@@ -19,6 +20,7 @@ from ontonet import _core
 STORED = Path(__file__).parent / "stored"
 WORLD = on.toy_world(3000)
 POINTS = np.random.default_rng(0).uniform(0, 60, (3000, 2))
+TABLE = pa.table({"a": np.tile(POINTS[:, 0] - 30, 4), "b": np.tile(POINTS[:, 1], 4)})
 EDGES = np.c_[np.arange(60_000) % 5000, 5000 + np.arange(60_000) * 7 % 4999]
 
 
@@ -109,6 +111,8 @@ def all_threaded_paths(_=None):
         on.repair(SHARED_SCENE, threads=2).positions,
         on.repair(boxes, threads=2).positions,
         [result.cost for result in on.repair_many([boxes, SHARED_SCENE], threads=2)],
+        on.repair_table(TABLE, ["if a > 0 then a + b == 1"], threads=2).cost,
+        on.Projector([on.NoOverlap()], (3, 2), sizes=20)(POINTS.reshape(-1, 3, 2), threads=2).cost,
         on.forman_curvature(EDGES, threads=2),
         on.tune([on.paper_task(4)], generations=2, threads=2).theta,
         on.coherent_scores(WORLD.ontology, np.tile(WORLD.X, 2)[:, :16], threads=2),
