@@ -159,3 +159,8 @@ def test_answers_stay_in_step_with_the_rows(tmp_path, monkeypatch):
     for line in "learn d.csv -o d.csv", "extend m d.csv -o d.csv", "predict m d.csv -o m":
         assert "is also the" in run(line).stderr
     assert (tmp_path / "d.csv").read_text() == CLEAN
+
+
+def test_rows_with_nothing_but_an_index_are_no_rows():
+    with pytest.raises(on.InputError, match="no rows"):
+        read_data(b",f0,f1,label\n0,\n", "rows.csv", Wanted(labelled=True))

@@ -255,7 +255,7 @@ def _from_table(table: Table, wanted: Wanted) -> Data:
     ids = texts[:, -1].tolist() if roles.ids else None
     # Empty rows below the last of the data are not rows of the table.
     used = np.flatnonzero(filled | (texts[:, -1] != "") if roles.ids else filled)
-    if not used.size:
+    if not used.size or (roles.labels and not filled.any()):
         raise InputError(f"{table.source}: the file has no rows")
     filled, ids = filled[: used[-1] + 1], ids and ids[: used[-1] + 1]
     shown = [name or f"column {k + 1}" * (k in table.columns) for k, name in enumerate(names)]
