@@ -80,6 +80,14 @@ limit("objects beside walkways", 996)(
 )
 limit("corners of an outline", 20_000)(lambda n: shaped(outlines=[star(n), None]))
 limit("corners of a room", 20_000)(lambda n: on.repair(boxes(20, on.Within(polygon=star(n)))))
+limit("a far corner", 10**9)(
+    lambda n: shaped(
+        outlines=[
+            [[0, 0], [1, 0], [2, 1], [3, 0], [4, 0], [4, 1], [4, 2], [4, 2 + n], [0, 2]],
+            None,
+        ]
+    )
+)
 limit("parts", 1000)(
     lambda n: shaped(parts=[[{"position": at, "size": [0.1, 0.1]} for at in star(n)], None])
 )

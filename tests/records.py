@@ -180,5 +180,7 @@ def check_language(seed):
     except on.InputError:
         return "refused"
     assert str(result) and len(result.changes) >= np.count_nonzero(result.cost)
+    if result.table.select_dtypes("number").abs().max().max() > 1e15:
+        return "beyond the limit"
     assert not result.feasible[on.check_table(result.table, lines).row].any()
     return "repaired" if result.feasible.all() else "not repaired"

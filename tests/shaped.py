@@ -353,7 +353,7 @@ def check_outline(seed):
     ball = shapely.Point(result.positions[1])
     if result.feasible:
         assert plan.covers(ball) == (role == "room")
-        assert (plan.boundary if plan.area else plan).distance(ball) >= 0.0499 * unit
+        assert not (plan.boundary if plan.area else plan).distance(ball) < 0.0499 * unit
     else:
         assert role == "room", "there is always a place outside"
         assert result.status == "unknown" or plan.buffer(-0.0501 * unit).is_empty

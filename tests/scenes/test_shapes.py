@@ -280,3 +280,9 @@ def test_an_outline_that_is_a_box_is_measured_as_one():
 def test_damaged_outlines_are_refused_or_obeyed():
     outcomes = [check_outline(seed) for seed in range(150)]
     assert 20 < outcomes.count("refused") < 100
+
+
+def test_a_ball_beyond_the_tip_of_a_spike_is_not_in_the_room():
+    room = [[0, 0], [4, 0], [4, 1], [2 + 1e-7, 1], [2, 100], [2, 1], [0, 1]]
+    scene = on.Scene([[2, 100.6]], radii=0.4, rules=[on.Within(polygon=room)])
+    assert on.check(scene) and on.repair(scene).positions[0, 1] != 100.6

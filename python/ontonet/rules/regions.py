@@ -128,7 +128,7 @@ class Within(_Region, word="within"):
         plain = room.is_simple and walls <= MOST_WALLS and walls * len(members) <= MOST_TERMS
         outer, inner = room.sides if plain else ([], [])
         if inner:
-            plain = walls <= FEW_WALLS or len(members) <= FEW_OBJECTS
+            plain = (walls <= FEW_WALLS or len(members) <= FEW_OBJECTS) and not room.has_spike
             plain &= not (to.objects.has_shapes and to.objects.is_shaped[members].any())
         if not plain:
             to.build.box(members, room.corners.min(axis=0), room.corners.max(axis=0))

@@ -18,11 +18,24 @@ else:
     Outline = list[list[float | list[float]]] | str
 
 MOST_CORNERS = 20_000
+LONGEST_EDGE = 1e9  # times the median one
 DEEPEST = 8  # brackets in well-known text
 
 
 def is_geometry(value: object) -> bool:
     return hasattr(value, "geom_type")
+
+
+def require_proportion(corners: Floats, what: str) -> None:
+    """A corner that lies far from all the rest would round their places away."""
+    edges = np.abs(corners - np.roll(corners, 1, axis=0)).max(axis=1)
+    edges = np.sort(edges[edges > 0])
+    if len(edges) and edges[-1] > LONGEST_EDGE * edges[(len(edges) - 1) // 2]:
+        far = corners[np.abs(corners - np.median(corners, axis=0)).max(axis=1).argmax()]
+        raise InputError(
+            f"{what} has a corner at {far.tolist()}, whose edge is over {LONGEST_EDGE:g} times as "
+            "long as most, the limit"
+        )
 
 
 def _count_rings(geometry: Any) -> int:
@@ -52,6 +65,7 @@ def read_outline(given: Any, what: str) -> Geometry:
         raise InputError(f"{what} must have 1 to {MOST_CORNERS:,} corners; got {count:,}")
     if not (np.abs(corners) <= LARGEST).all():
         raise InputError(f"{what} needs finite corners, within ±{LARGEST:g}")
+    require_proportion(corners, what)
     if not geometry.is_valid:
         reason = shapely.is_valid_reason(geometry)
         raise InputError(f"{what} is not valid: {reason}. shapely.make_valid can mend it")

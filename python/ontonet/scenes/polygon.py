@@ -9,10 +9,18 @@ import numpy as np
 
 from ontonet.checks import LARGEST, Floats, floats
 from ontonet.errors import InputError
-from ontonet.scenes.outlines import has_rings, placed, read_outline, rings_of, simple_parts
+from ontonet.scenes.outlines import (
+    has_rings,
+    placed,
+    read_outline,
+    require_proportion,
+    rings_of,
+    simple_parts,
+)
 from ontonet.scenes.shapes import Shape, outside_of
 
 MOST_PLAIN = 500  # corners, of which each pair is compared
+SHARPEST = 1e-4  # radians
 
 
 class Wall(NamedTuple):
@@ -52,6 +60,7 @@ def _read_corners(given: Any) -> tuple[Floats, bool]:
     corners = _without_repeats(corners)
     if len(corners) < 3:
         raise InputError(f"polygon must have at least 3 corners; got {len(corners)}")
+    require_proportion(corners, "polygon")
     starts, ends = corners, np.roll(corners, -1, axis=0)
     area = _cross(starts - corners[0], ends - corners[0]).sum()
     edges = (ends - starts)[:, None]
@@ -110,6 +119,12 @@ class Polygon:
             depth = self.corners @ wall.normal - wall.offset
             (outer if depth.min() >= -1e-12 * depth.max() else inner).append(wall)
         return outer, inner
+
+    @property
+    def has_spike(self) -> bool:
+        """Whether two walls meet so sharply that their tolerances overlap far past the corner."""
+        normals = np.array([wall.normal for wall in self.walls])
+        return bool(np.hypot(*(normals + np.roll(normals, 1, axis=0)).T).min() < SHARPEST)
 
     def outside(self) -> tuple[Shape, Floats]:
         """All that is not the room, measured from its middle; and that middle."""
