@@ -72,7 +72,7 @@ def on_clinc():
     siblings = [plain.roots, *map(plain.children, plain.roots)]
     keys, is_domain = np.array(list(plain)), np.isin(list(plain), plain.roots)
     fits = [
-        LogisticRegression(C=30).fit(train.x, (train.y == key) | (train.coarse == key))
+        LogisticRegression(alpha=1 / 30).fit(train.x, (train.y == key) | (train.coarse == key))
         for key in keys
     ]
     scores = np.array([fit.predict_proba(test.x)[:, 1] for fit in fits]).T

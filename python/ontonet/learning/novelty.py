@@ -69,8 +69,8 @@ class Novelty:
             squares = np.where(centred.any(axis=1), squares, EMPTY * allowed)
         found = np.log(squares / allowed + 0.01) / 2
         if not known.catalogue.several:
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            found += HESITATION * np.log(odds.sum(axis=1))
+            scores -= scores.max(axis=1, keepdims=True)
+            found += HESITATION * np.log(np.exp(scores, out=scores).sum(axis=1))
         return np.asarray(found)
 
     def fitted(self, strangeness: Floats) -> Self:
