@@ -51,4 +51,5 @@ def keep_in_or_apart(to: Lowering, containments: list[Pair], gap: float) -> None
         ways[frozenset(pair)].append(np.array(pair, np.int32)[:, None])
     for found in ways.values():
         inside = [partial(Inside.enclose, to, a, b) for a, b in found]
-        to.choose(1, [partial(to.build.parted, *found[0], gap), *inside])
+        a, b = found[0]
+        to.choose(1, [partial(to.build.parted, a, b, gap), *inside])

@@ -65,7 +65,8 @@ def date_forms(cell: str) -> list[DateForm]:
 
 def offset_of(cell: str) -> float | None:
     """The seconds by which the zone that a time names is ahead of UTC."""
-    offset = (moment := DateForm(None).read(cell)) and moment.utcoffset()
+    moment = DateForm(None).read(cell)
+    offset = moment.utcoffset() if moment else None
     return None if offset is None else offset.total_seconds()
 
 
